@@ -3,6 +3,7 @@ package ucp
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Item is what a line holds: one variant, as priced for this shopper and place.
@@ -75,12 +76,9 @@ func ValidateBill(lines []LineItem, totals Totals) error {
 	ids := make(map[string]struct{}, len(lines))
 	for i := range lines {
 		ids[lines[i].ID] = struct{}{}
-		amount, rows := Totals(lines[i].Totals).find(TotalSubtotal)
-		if rows == 0 {
-			var err error
-			if amount, err = lines[i].Item.Amount(lines[i].Quantity); err != nil {
-				return err
-			}
+		amount, err := lines[i].subtotal()
+		if err != nil {
+			return err
 		}
 		subtotal.add(amount)
 		discount.add(Totals(lines[i].Totals).Amount(TotalItemsDiscount))
@@ -120,4 +118,40 @@ type ItemRequest struct {
 // Line returns the request for quantity of a variant.
 func Line(variantID string, quantity int64) LineRequest {
 	return LineRequest{Item: ItemRequest{ID: variantID}, Quantity: quantity}
+}
+
+// CompleteBill returns a copy of lines in which each line without totals has a subtotal and a
+// total, and returns totals or, if that is empty, the sum of the lines.
+func CompleteBill(lines []LineItem, totals Totals) ([]LineItem, Totals, error) {
+	lines = slices.Clone(lines)
+	rows := make([]Total, 0, 2*len(lines))
+	var subtotal, discount tally
+	for i := range lines {
+		line := &lines[i]
+		amount, err := line.subtotal()
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(line.Totals) == 0 {
+			rows = appendTotals(rows, amount)
+			line.Totals = slices.Clip(rows[len(rows)-2:])
+		}
+		subtotal.add(amount)
+		discount.add(Totals(line.Totals).Amount(TotalItemsDiscount))
+	}
+	switch {
+	case subtotal.overflow || subtotal.sum > MaxAmount:
+		return nil, nil, ErrOverflow
+	case len(totals) == 0:
+		totals = NewTotals(subtotal.sum, ItemsDiscount(-discount.sum))
+	}
+	return lines, totals, nil
+}
+
+// subtotal returns the line's subtotal row or, if it has none, what that would be.
+func (l *LineItem) subtotal() (int64, error) {
+	if amount, rows := Totals(l.Totals).find(TotalSubtotal); rows > 0 {
+		return amount, nil
+	}
+	return l.Item.Amount(l.Quantity)
 }

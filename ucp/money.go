@@ -116,7 +116,16 @@ type Totals []Total
 // NewTotals returns the subtotal, then those of rows whose amount is not zero, then their total.
 // A total beyond [MaxAmount] is stopped by the check on responses.
 func NewTotals(subtotal int64, rows ...Total) Totals {
-	totals := append(make(Totals, 0, len(rows)+2), Total{Type: TotalSubtotal, DisplayText: "Subtotal", Amount: subtotal})
+	return appendTotals(make(Totals, 0, len(rows)+2), subtotal, rows...)
+}
+
+// ItemsDiscount returns the row for a saving, given as a positive amount, on lines.
+func ItemsDiscount(saving int64) Total {
+	return Total{Type: TotalItemsDiscount, DisplayText: "Discounts", Amount: -saving}
+}
+
+func appendTotals(totals Totals, subtotal int64, rows ...Total) Totals {
+	totals = append(totals, Total{Type: TotalSubtotal, DisplayText: "Subtotal", Amount: subtotal})
 	for _, row := range rows {
 		if row.Amount != 0 {
 			totals = append(totals, row)

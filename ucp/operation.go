@@ -149,6 +149,25 @@ type Capability struct {
 	Endpoints []Endpoint
 }
 
+// Extension returns the capability that declares a standard extension of some parents, such as
+// [CapDiscount] of [CapCart]. The engines declare theirs by themselves.
+func Extension(name string, parents ...string) Capability {
+	return Capability{Name: name, Extends: parents}
+}
+
+// Backend holds what a merchant promises of its own cart and checkout methods. The engines need
+// none of it.
+type Backend struct {
+	// ChecksOwner promises ErrNotFound for another shopper's id, and for a cancelled cart's.
+	// Otherwise the pipeline keeps each id's owner in the store, and finds only the ids that
+	// were created through it.
+	ChecksOwner bool
+	// Deduplicates promises that a write never takes effect twice for one
+	// [Call.IdempotencyKey]. A retry after a timeout, panic or crash then reaches you again.
+	// Otherwise it gets the same failure, since the first run may have taken effect.
+	Deduplicates bool
+}
+
 // Observer watches whole calls, refused and replayed ones too. It is called first, when only the
 // call's operation, transport and request id are known. It returns the context to go on with,
 // and a function that is called at the end.

@@ -76,6 +76,16 @@ func Do[T any](ctx context.Context, st store.Store, fn func(context.Context, *Tx
 	}
 }
 
+// Grace returns a context for recording work that is done: it has some seconds to run, even if
+// the call's deadline has passed or is about to.
+func Grace(ctx context.Context) (context.Context, context.CancelFunc) {
+	const grace = 5 * time.Second
+	if deadline, ok := ctx.Deadline(); ok && ctx.Err() == nil && time.Until(deadline) > grace {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(context.WithoutCancel(ctx), grace)
+}
+
 // Pause waits a random time that grows with attempt, so that rivals for one record spread out.
 func Pause(ctx context.Context, attempt int) error {
 	timer := time.NewTimer(rand.N(200 * time.Microsecond << min(attempt, 9)))
@@ -124,6 +134,9 @@ func (t *Txn) Stage(writes ...store.Write) {
 
 // Staged reports whether a write to key is staged.
 func (t *Txn) Staged(key store.Key) bool { return t.staged(key) >= 0 }
+
+// Empty reports that no write is staged.
+func (t *Txn) Empty() bool { return len(t.writes) == 0 }
 
 func (t *Txn) staged(key store.Key) int {
 	return slices.IndexFunc(t.writes, func(w store.Write) bool { return w.Key == key })
