@@ -1,0 +1,97 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/ucpkit/ucpkit/ucp"
+)
+
+const (
+	contextPath     = "$.context"
+	destinationPath = "$.filters.fulfills_to"
+)
+
+// resolve returns the hint of a request: its destination if it has one, or else its context.
+func (r Rules) resolve(ctx context.Context, from *ucp.Context, to *Destination) (ucp.Hint, error) {
+	switch {
+	case !to.set():
+		return r.Hint(ctx, from)
+	case to.Location != "":
+		return r.resolvePlace(ctx, to.Location)
+	}
+	hint, err := r.Hint(ctx, &ucp.Context{PostalCode: to.PostalCode, AddressRegion: to.AddressRegion, AddressCountry: to.AddressCountry})
+	return hint, atDestination(err)
+}
+
+// resolvePlace resolves an id that, unlike those of a context, may be a store's or a saved address's.
+func (r Rules) resolvePlace(ctx context.Context, id string) (ucp.Hint, error) {
+	hint, notStore := r.Hint(ctx, &ucp.Context{Location: id})
+	if !unknownPlace(notStore) {
+		return hint, atDestination(notStore)
+	}
+	hint, err := r.Hint(ctx, &ucp.Context{BuyerAddressLocation: id})
+	if !unknownPlace(err) {
+		return hint, atDestination(err)
+	}
+	return hint, reword(notStore, func(m *ucp.Message) {
+		if m.Code == ucp.CodeLocationNotFound {
+			m.Path = destinationPath + ".location"
+			m.Content = "filters.fulfills_to.location is not the id of a store or of one of the shopper's saved addresses. " +
+				"Use an id from search_locations."
+		}
+	})
+}
+
+func unknownPlace(err error) bool {
+	refusal := ucp.AsRefusal(err)
+	return refusal != nil && refusal.Code() == ucp.CodeLocationNotFound
+}
+
+// atDestination makes a refusal of a context speak of the destination that stood in for it.
+func atDestination(err error) error {
+	return reword(err, func(m *ucp.Message) {
+		if strings.HasPrefix(m.Path, contextPath) {
+			names := strings.NewReplacer("context.buyer_address_location", "filters.fulfills_to.location", "context.", "filters.fulfills_to.")
+			m.Path, m.Content = names.Replace(m.Path), names.Replace(m.Content)
+		}
+	})
+}
+
+// undeliverable points a merchant's refusal of a place at the field that named the place.
+func undeliverable(err error, hint ucp.Hint, to *Destination) error {
+	if refusal := ucp.AsRefusal(err); refusal == nil || refusal.Code() != ucp.CodeAddressUndeliverable {
+		return err
+	}
+	var path string
+	switch {
+	case to.set():
+		path = destinationPath
+	case hint.Kind == ucp.HintStore:
+		path = contextPath + ".location"
+	case hint.Kind == ucp.HintAddress:
+		path = contextPath + ".buyer_address_location"
+	case hint.Kind == ucp.HintPostalCode:
+		path = contextPath + ".postal_code"
+	}
+	return reword(err, func(m *ucp.Message) {
+		if m.Code == ucp.CodeAddressUndeliverable && m.Path == "" {
+			m.Path = path
+		}
+	})
+}
+
+// reword returns a copy of the refusal in err with each message edited, or err if it holds none.
+func reword(err error, edit func(*ucp.Message)) error {
+	refusal := ucp.AsRefusal(err)
+	if refusal == nil {
+		return err
+	}
+	edited := *refusal
+	edited.Messages = slices.Clone(refusal.Messages)
+	for i := range edited.Messages {
+		edit(&edited.Messages[i])
+	}
+	return &edited
+}
