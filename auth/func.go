@@ -1,6 +1,10 @@
-// Package auth tells a server who is calling. Each of its constructors returns a
+// Package auth tells a server who is calling: by [JWT] access tokens, by [Introspection] of
+// opaque ones, by platforms' [APIKeys], by a [Func] of your own, or by [Any] of these. Each is a
 // [ucp.Authenticator], for the server's Auth option; the server itself checks scopes and sends
 // the challenges.
+//
+// A rejection wraps [ucp.ErrInvalidToken] and says why, without quoting the credentials. The
+// Scopes and Claims of a caller are shared between calls: do not modify them.
 package auth
 
 import (
@@ -24,6 +28,8 @@ func (f Func) Authenticate(ctx context.Context, creds ucp.Credentials, _ []strin
 
 // Issuer implements [ucp.Authenticator]. It returns "": see [Func.WithIssuer].
 func (Func) Issuer() string { return "" }
+
+func (Func) ignoresAPIKeys() {}
 
 // WithIssuer returns f together with the URL of the authorization server that issues its
 // tokens, so that agents can find where shoppers link their accounts.
