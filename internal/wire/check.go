@@ -66,11 +66,12 @@ var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 // underName puts the violations found since mark below the named member.
 func (c *checker) underName(mark int, name string) {
 	if len(c.found) > mark {
-		c.under(mark, memberStep(name))
+		c.under(mark, MemberStep(name))
 	}
 }
 
-func memberStep(name string) string {
+// MemberStep returns the step of a path that selects the named member. A long name is cut.
+func MemberStep(name string) string {
 	const longest = 80
 	if len(name) > longest {
 		name = strings.ToValidUTF8(name[:longest], "") + "…"

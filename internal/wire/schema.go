@@ -13,11 +13,15 @@ type SchemaRuler interface{ SchemaRule() string }
 // Describe returns the description of a struct's field, or "".
 type Describe func(owner reflect.Type, field string) string
 
-// Schema returns the plan's JSON Schema: flat, with open objects and no references. Fields
+// SchemaJSON returns the plan's JSON Schema: flat, with open objects and no references. Fields
 // without a doc tag are described by describe, which may be nil.
-func (p *Plan) Schema(describe Describe) (map[string]any, error) {
+func (p *Plan) SchemaJSON(describe Describe) ([]byte, error) {
 	s := schemer{describe: describe}
-	return s.node(p.root), s.err
+	schema := s.node(p.root)
+	if s.err != nil {
+		return nil, s.err
+	}
+	return Marshal(&schema, Options{})
 }
 
 type schemer struct {

@@ -1,0 +1,106 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/ucpkit/ucpkit/ucp"
+)
+
+// admit settles who is calling, and whether they may.
+func (c *call) admit(ctx context.Context) error {
+	platform, signed, err := c.p.Platforms.Identify(ctx, c.in)
+	if err != nil {
+		return err
+	}
+	c.Platform, c.PlatformVerified = platform, signed
+
+	caller, err := c.p.authenticate(ctx, c.in.Credentials)
+	if limited := c.p.RateLimiter.take(caller, c.in.HTTP); limited != nil {
+		return limited
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.authorize(caller); err != nil {
+		return err
+	}
+	if err := c.bind(caller); err != nil {
+		return err
+	}
+	if name := c.route.capability.Name; !c.Supports(name) {
+		return &ucp.Refusal{ContinueURL: c.p.ContinueURL, Messages: []ucp.Message{ucp.Unrecoverable(ucp.CodeCapabilitiesIncompatible,
+			"This operation needs "+name+" at version "+c.route.capability.Version+", which the platform's profile does not list.")}}
+	}
+	return nil
+}
+
+func isGuest(caller ucp.Caller) bool { return caller.Subject == "" && caller.ClientID == "" }
+
+// authenticate returns the zero caller when there are no credentials, or nobody to check them.
+func (p *Pipeline) authenticate(ctx context.Context, creds ucp.Credentials) (ucp.Caller, error) {
+	if p.Auth == nil || creds == (ucp.Credentials{}) {
+		return ucp.Caller{}, nil
+	}
+	caller, err := p.Auth.Authenticate(ctx, creds, p.Audiences)
+	_, isFault := errors.AsType[*ucp.Error](err)
+	switch {
+	case err == nil && isGuest(caller), errors.Is(err, ucp.ErrInvalidToken):
+		return ucp.Caller{}, ucp.ErrInvalidToken
+	case isFault:
+		return ucp.Caller{}, err
+	case err != nil:
+		return ucp.Caller{}, ucp.Unavailable(err)
+	}
+	return caller, nil
+}
+
+// Authenticate implements [ucp.Host.Authenticate].
+func (p *Pipeline) Authenticate(ctx context.Context, in *ucp.Inbound) (ucp.Caller, *ucp.Reply) {
+	c := &call{p: p, in: in}
+	c.Operation, c.RequestID = new(ucp.Operation), requestID(in.RequestID)
+	caller, err := p.authenticate(ctx, in.Credentials)
+	if err == nil {
+		return caller, nil
+	}
+	a := c.failure(ctx, err)
+	return caller, new(c.reply(&a))
+}
+
+// authorize checks the scope. On an operation that is open to guests, a token without the scope
+// gets what a guest gets: it has no right to the shopper's data.
+func (c *call) authorize(caller ucp.Caller) error {
+	scopes := c.Operation.Scopes
+	granted := len(scopes) == 0 || slices.ContainsFunc(scopes, func(s string) bool { return slices.Contains(caller.Scopes, s) })
+	switch {
+	case granted && !isGuest(caller):
+		c.Caller, c.Token = caller, c.in.Credentials.Bearer
+	case c.route.open:
+	case isGuest(caller):
+		return identityRequired()
+	default:
+		return &ucp.Error{Code: ucp.CodeInsufficientScope, Content: "This operation needs the scope " +
+			strings.Join(scopes, " or ") + ". Ask the shopper to link their account again and grant it."}
+	}
+	return nil
+}
+
+// bind checks that the caller may name the platform that it does. A signature proves that for
+// a guest, who is otherwise asked to sign in.
+func (c *call) bind(caller ucp.Caller) error {
+	if c.in.BuiltIn || c.PlatformVerified && caller.ClientID == "" {
+		return nil
+	}
+	bound, err := c.p.Platforms.Entitled(c.Platform, caller.ClientID)
+	if err != nil && isGuest(caller) && c.p.Auth != nil {
+		return identityRequired()
+	}
+	c.PlatformVerified = c.PlatformVerified || bound
+	return err
+}
+
+func identityRequired() *ucp.Error {
+	return &ucp.Error{Code: ucp.CodeIdentityRequired, Content: "This operation needs a linked account. Send its token as Authorization: Bearer."}
+}
