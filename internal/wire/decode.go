@@ -311,20 +311,30 @@ func (d *decoder) entries(n *node, v reflect.Value) {
 		return
 	}
 	v.Set(reflect.MakeMap(n.typ))
+	var absent []reflect.Value
 	for d.enter(); d.more(); {
-		d.entry(n, v, string(d.text()))
+		name := string(d.text())
+		if n.elem.kind != kindAny && d.scan.PeekKind() == 'n' {
+			absent = append(absent, reflect.ValueOf(name).Convert(n.typ.Key()))
+		}
+		d.entry(n, v, name)
+	}
+	for _, key := range absent { // They stayed this long so that a repeat of one was found.
+		v.SetMapIndex(key, reflect.Value{})
 	}
 }
 
 // entry reads the value of the named member into the map v.
 func (d *decoder) entry(n *node, v reflect.Value, name string) {
-	if d.stop != nil || n.elem.kind != kindAny && d.null() {
+	if d.stop != nil {
 		return
 	}
 	mark := len(d.found)
 	d.checkKey(n, name)
 	elem := reflect.New(n.elem.typ).Elem()
-	d.value(n.elem, elem)
+	if !d.null() {
+		d.value(n.elem, elem)
+	}
 	size := v.Len()
 	v.SetMapIndex(reflect.ValueOf(name).Convert(n.typ.Key()), elem)
 	if v.Len() == size {

@@ -80,7 +80,7 @@ func plainURL(s string) bool {
 }
 
 func isURI(s string) bool {
-	u, err := url.Parse(s)
+	u, err := url.Parse(escapeURI(s))
 	return err == nil && u.IsAbs()
 }
 
