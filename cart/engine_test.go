@@ -51,7 +51,9 @@ func (s shopper) cart(id string, members ...string) *cart.Cart {
 	return shoptest.Result[cart.Cart](s.t, s.put(id, members...))
 }
 
-func (s shopper) get(id string) shoptest.Response { return s.Call(s.t, "get_cart", shoptest.Args{ID: id}) }
+func (s shopper) get(id string) shoptest.Response {
+	return s.Call(s.t, "get_cart", shoptest.Args{ID: id})
+}
 
 func lines(c *cart.Cart) (out []string) {
 	for _, l := range c.LineItems {

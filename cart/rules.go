@@ -29,7 +29,8 @@ type embedsEngine interface{ engine() *Engine }
 // Capabilities returns the cart capability served by svc, and the extensions that its engine,
 // if it embeds one, is set up for.
 func (r Rules) Capabilities(svc Service) ([]ucp.Capability, error) {
-	guard := owner.Guard[Cart]{Kind: kind, Identify: func(c *Cart) (string, time.Time) { return c.ID, c.ExpiresAt }}
+	embedder, staged := svc.(embedsEngine)
+	guard := owner.Guard[Cart]{Kind: kind, OwnBackend: !staged, Identify: func(c *Cart) (string, time.Time) { return c.ID, c.ExpiresAt }}
 	if !r.Backend.ChecksOwner {
 		guard.Store = r.Store
 	}
@@ -46,7 +47,6 @@ func (r Rules) Capabilities(svc Service) ([]ucp.Capability, error) {
 			owner.Rule(guard, owner.Ends, func(req *CancelRequest) string { return req.ID })),
 	}
 	capabilities := []ucp.Capability{{Name: ucp.CapCart, Endpoints: endpoints}}
-	embedder, staged := svc.(embedsEngine)
 	for i := range endpoints {
 		endpoints[i].Restartable = staged || r.Backend.Deduplicates
 	}

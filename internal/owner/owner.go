@@ -59,6 +59,8 @@ type Guard[Res any] struct {
 	// Store is nil when the merchant's backend checks owners itself.
 	Store store.Store
 	Kind  string
+	// OwnBackend is set when writes take effect in the merchant's backend, not in the store.
+	OwnBackend bool
 	// Identify returns a result's id, and when it expires or the zero time.
 	Identify func(*Res) (id string, expires time.Time)
 }
@@ -84,10 +86,15 @@ func Rule[Req, Res any](g Guard[Res], effect Effect, id func(*Req) string) ucp.R
 			return run(ctx)
 		}
 		return txn.Do(ctx, g.Store, func(ctx context.Context, t *txn.Txn) (*Res, error) {
+			var err error
 			if id != nil {
-				if _, err := Load(ctx, t, g.Kind, asked); err != nil {
-					return nil, err
-				}
+				_, err = Load(ctx, t, g.Kind, asked)
+			} else if g.OwnBackend && ucp.CallFrom(ctx).IdempotencyKey == "" {
+				// Nothing has shown yet that the store is up, and without it the new id is lost.
+				_, err = t.Get(ctx, store.Key{Kind: g.Kind})
+			}
+			if err != nil {
+				return nil, err
 			}
 			res, err := run(ctx)
 			if err != nil || effect == Reads {
