@@ -1,7 +1,6 @@
 package platform
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"time"
@@ -16,6 +15,7 @@ const (
 	maxProfile = 256 << 10
 	// maxConfig bounds the JSON of one capability's config, which grows manyfold when decoded.
 	maxConfig = 32 << 10
+	maxDepth  = 64
 
 	webhookMember = "webhook_url"
 )
@@ -55,18 +55,18 @@ func read(member wire.Raw, v any) error {
 	if len(member) == 0 || string(member) == "null" {
 		return nil
 	}
-	return ucp.Unmarshal(member, v)
+	return wire.Unmarshal(member, v, wire.Options{Unchecked: true, MaxDepth: maxDepth})
 }
 
 // parseProfile reads the profile that was fetched from url, and negotiates with it.
 func parseProfile(url string, body []byte, offer offer, client *guard.Client) (*profile, *ucp.Error) {
 	var doc document
-	err := ucp.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &doc)
+	err := read(body, &doc)
 	if _, ok := errors.AsType[*wire.SyntaxError](err); ok {
 		return nil, malformed("is not valid JSON")
 	}
 	if _, notDate := time.Parse(time.DateOnly, doc.UCP.Version); err != nil || notDate != nil {
-		return nil, malformed("must be a JSON object with a ucp.version of the form YYYY-MM-DD")
+		return nil, malformed("must be a JSON object with a ucp.version of the form YYYY-MM-DD, no repeated name and at most %d levels", maxDepth)
 	}
 	if doc.UCP.Version != ucp.Version {
 		return nil, &ucp.Error{

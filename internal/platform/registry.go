@@ -104,17 +104,8 @@ func (r *Registry) Identify(ctx context.Context, in *ucp.Inbound) (p ucp.Platfor
 }
 
 func (r *Registry) discover(ctx context.Context, in *ucp.Inbound) (ucp.Platform, bool, error) {
-	switch {
-	case in.Profile == "":
-		return ucp.Platform{}, false, invalidURL("is missing", in.Transport)
-	case r.listedOnly && isProfileURL(in.Profile):
-		return ucp.Platform{}, false, notTrusted("This merchant serves only the platforms that it lists, and this profile URL is not among them.")
-	}
-	if refused, ok := errors.AsType[*guard.RefusedError](r.discovery.client.CheckURL(in.Profile)); ok {
-		return ucp.Platform{}, false, invalidURL(refused.Reason, in.Transport)
-	}
-	if r.listedOnly {
-		return ucp.Platform{}, false, invalidURL("is malformed", in.Transport)
+	if err := r.admit(in); err != nil {
+		return ucp.Platform{}, false, err
 	}
 	claimed := claimsSignature(in)
 	if r.requireSignatures && !claimed {
@@ -134,6 +125,20 @@ func (r *Registry) discover(ctx context.Context, in *ucp.Inbound) (ucp.Platform,
 		}
 	}
 	return verified(&found.Platform, err)
+}
+
+// admit returns nil if a profile that is not pinned may be fetched.
+func (r *Registry) admit(in *ucp.Inbound) error {
+	refused, bad := errors.AsType[*guard.RefusedError](r.discovery.client.CheckURL(in.Profile))
+	switch {
+	case in.Profile == "":
+		return invalidURL("is missing", in.Transport)
+	case r.listedOnly && (!bad || isProfileURL(in.Profile)):
+		return notTrusted("This merchant serves only the platforms that it lists, and this profile URL is not among them.")
+	case bad:
+		return invalidURL(refused.Reason, in.Transport)
+	}
+	return nil
 }
 
 func claimsSignature(in *ucp.Inbound) bool {
