@@ -15,31 +15,42 @@ const (
 
 // resolve returns the hint of a request: its destination if it has one, or else its context.
 func (r Rules) resolve(ctx context.Context, from *ucp.Context, to *Destination) (ucp.Hint, error) {
-	switch {
-	case !to.set():
+	if !to.set() {
 		return r.Hint(ctx, from)
-	case to.Location != "":
-		return r.resolvePlace(ctx, to.Location)
 	}
-	hint, err := r.Hint(ctx, &ucp.Context{PostalCode: to.PostalCode, AddressRegion: to.AddressRegion, AddressCountry: to.AddressCountry})
+	there := *from
+	there.Location, there.BuyerAddressLocation = "", ""
+	there.PostalCode, there.AddressRegion, there.AddressCountry = to.PostalCode, to.AddressRegion, to.AddressCountry
+	if to.Location != "" {
+		return r.resolvePlace(ctx, there, to.Location)
+	}
+	if to.PostalCode != "" && ucp.NormalizePostalCode(to.PostalCode) == "" {
+		return ucp.Hint{}, ucp.Invalid(destinationPath+".postal_code", "must have a letter or a digit")
+	}
+	hint, err := r.Hint(ctx, &there)
+	if hint.Kind == ucp.HintNone {
+		hint.Address = ucp.PostalAddress{AddressRegion: to.AddressRegion, AddressCountry: to.AddressCountry}
+	}
 	return hint, atDestination(err)
 }
 
 // resolvePlace resolves an id that, unlike those of a context, may be a store's or a saved address's.
-func (r Rules) resolvePlace(ctx context.Context, id string) (ucp.Hint, error) {
-	hint, notStore := r.Hint(ctx, &ucp.Context{Location: id})
+func (r Rules) resolvePlace(ctx context.Context, rest ucp.Context, id string) (ucp.Hint, error) {
+	store, address := rest, rest
+	store.Location, address.BuyerAddressLocation = id, id
+	hint, notStore := r.Hint(ctx, &store)
 	if !unknownPlace(notStore) {
 		return hint, atDestination(notStore)
 	}
-	hint, err := r.Hint(ctx, &ucp.Context{BuyerAddressLocation: id})
+	hint, err := r.Hint(ctx, &address)
 	if !unknownPlace(err) {
 		return hint, atDestination(err)
 	}
 	return hint, reword(notStore, func(m *ucp.Message) {
 		if m.Code == ucp.CodeLocationNotFound {
 			m.Path = destinationPath + ".location"
-			m.Content = "filters.fulfills_to.location is not the id of a store or of one of the shopper's saved addresses. " +
-				"Use an id from search_locations."
+			m.Content = "filters.fulfills_to.location is neither a store that offers pickup nor an address that this shopper " +
+				"has saved. Take an id from search_locations."
 		}
 	})
 }

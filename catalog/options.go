@@ -33,7 +33,7 @@ func (p *Product) choose(req *ProductRequest) error {
 	if p.Selected == nil && len(p.Options) > 0 {
 		p.Selected = []SelectedOption{}
 	}
-	if whole {
+	if whole && p.statesOptions() {
 		p.signal()
 	}
 	return p.keepSelected(s, first)
@@ -60,8 +60,9 @@ func (p *Product) keepSelected(s sieve, pinned int) error {
 	if pinned >= 0 {
 		lead = &p.Variants[pinned]
 	}
-	// A variant that states no options contradicts no selection that the merchant made itself.
-	p.Variants = only(p.Variants, func(v *Variant) bool { return len(v.Options) == 0 || v.meets(p.Selected, "") })
+	if p.statesOptions() {
+		p.Variants = only(p.Variants, func(v *Variant) bool { return v == lead || v.meets(p.Selected, "") })
+	}
 	if len(p.Variants) == 0 {
 		return errNoSelectedVariant
 	}
@@ -77,6 +78,11 @@ func (p *Product) keepSelected(s sieve, pinned int) error {
 		p.Variants = slices.Concat(p.Variants[first:first+1], p.Variants[:first], p.Variants[first+1:])
 	}
 	return nil
+}
+
+// statesOptions reports whether anything says which variant has which value.
+func (p *Product) statesOptions() bool {
+	return p.index(func(v *Variant) bool { return len(v.Options) > 0 }) >= 0
 }
 
 // meets reports whether v has every selected value, apart from that of the option named except.
@@ -177,18 +183,13 @@ func accented(label string) bool {
 // leads to a variant. It writes to p.Options, which allOptions has copied.
 func (p *Product) signal() {
 	buyable := map[optionKey]bool{}
-	stated := false
 	for i := range p.Variants {
 		v := &p.Variants[i]
 		for _, has := range v.Options {
-			stated = true
 			if key := (optionKey{has.Name, has.Label}); v.meets(p.Selected, has.Name) {
 				buyable[key] = buyable[key] || v.Availability.Buyable()
 			}
 		}
-	}
-	if !stated {
-		return // Nothing says which variant has which value.
 	}
 	for _, option := range p.Options {
 		for i := range option.Values {

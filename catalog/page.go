@@ -101,5 +101,9 @@ func (r *SearchRequest) fingerprint() []byte {
 		filters, _ := ucp.Marshal(&r.Filters) // A member that has no JSON form binds nothing.
 		b = append(b, filters...)
 	}
+	if len(r.Extra) > 0 {
+		inputs, _ := ucp.Marshal(&r.Extra)
+		b = append(b, inputs...)
+	}
 	return b
 }

@@ -15,7 +15,7 @@ import (
 // longestName bounds a filter's values, in bytes. Each is compared with every match.
 const longestName = 500
 
-var errNoSelectedVariant = errors.New("catalog: GetProduct returned no variant that meets the product's Selected; " +
+var errNoSelectedVariant = errors.New("catalog: GetProduct returned no variant, or none that meets the product's Selected; " +
 	"return every variant and leave Selected nil to have the selection made")
 
 // Rules enforces the protocol around a merchant's catalog. The server makes one; both fields are required.
