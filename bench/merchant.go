@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
+	"os"
 	"strconv"
 
 	"github.com/ucpkit/ucpkit"
@@ -22,8 +22,8 @@ const (
 	continueURL = "https://shop.example/cart/0Yx1v9HkT2mQe7LbR4cWs8NdZp5uGa3J"
 )
 
-// good is a row of the trivial merchant's shelf. Every server reads the same shelf, and builds
-// its answer from it afresh, in its own types.
+// good is a row of the trivial merchant's shelf. Every server, in its own types, prices each cart
+// afresh from that shelf, and answers each search with products made from it at start-up.
 type good struct {
 	id, productID, lineID, title, about, image string
 	price                                      int64
@@ -66,25 +66,29 @@ func (trivial) CreateCart(_ context.Context, req *cart.CreateRequest) (*cart.Car
 }
 
 func (trivial) SearchCatalog(context.Context, *catalog.SearchRequest) (*catalog.SearchResult, error) {
-	res := &catalog.SearchResult{Products: make([]catalog.Product, searchSize), Pagination: &ucp.Page{}}
-	for i := range res.Products {
+	return &catalog.SearchResult{Products: products, Pagination: &ucp.Page{}}, nil
+}
+
+var products = func() []catalog.Product {
+	list := make([]catalog.Product, searchSize)
+	for i := range list {
 		g := &shelf[i]
 		price := ucp.Price{Amount: g.price, Currency: "USD"}
-		res.Products[i] = catalog.Product{
+		list[i] = catalog.Product{
 			ID: g.productID, Title: g.title, Description: ucp.Plain(g.about), PriceRange: ucp.PriceRange{Min: price, Max: price},
 			Variants: []catalog.Variant{{ID: g.id, Title: g.title, Description: ucp.Plain(g.about), Price: price, Availability: catalog.Stock(true)}},
 		}
 	}
-	return res, nil
-}
+	return list
+}()
 
-// options has every check on: a bearer token and its scope, owners kept in the store, and a log
-// record formatted for each call, though not written anywhere.
+// options has every check on, with a bearer token, its scope, and owners kept in the store. Like
+// the peers, it logs only failures.
 func options(st store.Store) ucpkit.Options {
 	caller := ucp.Caller{Subject: "shopper", Scopes: ucp.Scopes()}
 	return ucpkit.Options{
 		BaseURL: "http://127.0.0.1", Store: st, Platforms: []ucp.Platform{{Profile: profile}},
-		Logger: slog.New(slog.NewJSONHandler(io.Discard, nil)),
+		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
 		Auth: auth.Func(func(_ context.Context, given string) (ucp.Caller, error) {
 			if given != token {
 				return ucp.Caller{}, ucp.ErrInvalidToken

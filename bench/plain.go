@@ -128,12 +128,16 @@ type availability struct {
 }
 
 func searchCatalog(*searchRequest) *plainResult {
-	res := &plainResult{UCP: searchEnvelope, Products: make([]plainProduct, searchSize)}
-	for i := range res.Products {
+	return &plainResult{UCP: searchEnvelope, Products: plainProducts}
+}
+
+var plainProducts = func() []plainProduct {
+	list := make([]plainProduct, searchSize)
+	for i := range list {
 		g := &shelf[i]
 		p := price{g.price, "USD"}
-		res.Products[i] = plainProduct{g.productID, g.title, description{g.about}, priceRange{p, p},
+		list[i] = plainProduct{g.productID, g.title, description{g.about}, priceRange{p, p},
 			[]plainVariant{{g.id, g.title, description{g.about}, p, availability{true, "in_stock"}}}}
 	}
-	return res
-}
+	return list
+}()

@@ -156,17 +156,12 @@ func (c *checker) checkKey(n *node, key string) {
 	}
 }
 
-// validate runs the type's own rule, unless a part of v has failed since mark.
-func (c *checker) validate(v reflect.Value, mark int) {
+// validate runs the rule of the type that pointer points to, unless a part has failed since mark.
+func (c *checker) validate(pointer reflect.Value, mark int) {
 	if c.Unchecked || len(c.found) > mark {
 		return
 	}
-	if !v.CanAddr() {
-		held := reflect.New(v.Type()).Elem()
-		held.Set(v)
-		v = held
-	}
-	if err := v.Addr().Interface().(Validator).Validate(); err != nil {
+	if err := pointer.Interface().(Validator).Validate(); err != nil {
 		c.fail("%v", err)
 	}
 }

@@ -193,7 +193,7 @@ func (d *decoder) value(n *node, v reflect.Value) {
 		d.object(n.object, v)
 	}
 	if n.validates && d.stop == nil {
-		d.validate(v, mark)
+		d.validate(v.Addr(), mark)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,106 +17,143 @@ import (
 // are written as [] and {}, and keys in order, so equal values give equal bytes. The error is
 // [Violations], and the bytes are then of no use.
 func (p *Plan) Append(dst []byte, v any, opts Options) ([]byte, error) {
-	e := encoder{checker: checker{Options: opts}, out: dst}
-	e.value(p.root, reflect.ValueOf(v).Elem())
-	return e.out, e.result()
+	rv := reflect.ValueOf(v)
+	if rv.Elem().Type() != p.root.typ {
+		panic("wire: the plan of " + p.root.typ.String() + " was given a " + rv.Type().String())
+	}
+	e := encoder{checker: checker{Options: opts}}
+	dst = e.value(dst, p.root, rv.UnsafePointer())
+	return dst, e.result()
 }
 
-// Marshal is [Plan.Append] for a pointer to any type.
+// Marshal is [Plan.Append] for a pointer to any type. The result has no spare capacity to speak
+// of, so that it can be kept.
 func Marshal(v any, opts Options) ([]byte, error) {
 	p, err := planOf(v)
 	if err != nil {
 		return nil, err
 	}
-	return p.Append(make([]byte, 0, 1024), v, opts)
-}
-
-// AppendString appends s as a JSON string, with U+FFFD for bytes that are not UTF-8.
-func AppendString[S ~string | ~[]byte](dst []byte, s S) []byte {
-	dst, _ = jsontext.AppendQuote(dst, s) // Its only error reports that replacement.
-	return dst
+	buf := scratch.Get().(*[]byte)
+	defer scratch.Put(buf)
+	*buf, err = p.Append((*buf)[:0], v, opts)
+	return slices.Clone(*buf), err
 }
 
 // maxWriteDepth ends a value that points back at itself before it exhausts the stack.
 const maxWriteDepth = 10000
 
+// encoder writes values given by their address, which it only reads. Most of a UCP type's fields
+// are unset, and testing each through reflect.Value cost more than writing the others. Every
+// address comes with the node of its type, and every offset from that type's reflect.Type.
 type encoder struct {
 	checker
-	out   []byte
 	depth int
 }
 
-func (e *encoder) value(n *node, v reflect.Value) {
+func (e *encoder) value(out []byte, n *node, p unsafe.Pointer) []byte {
 	mark := len(e.found)
 	switch n.kind {
 	case kindString:
-		e.string(n, v.String())
+		out = e.string(out, n, *(*string)(p))
 	case kindInt:
-		e.checkNumber(n, float64(v.Int()))
-		e.out = strconv.AppendInt(e.out, v.Int(), 10)
-	case kindFloat:
-		e.checkNumber(n, v.Float())
-		e.out = jsontext.AppendFloat(e.out, v.Float(), 64)
-	case kindBool:
-		e.out = strconv.AppendBool(e.out, v.Bool())
-	case kindTime:
-		e.time(n, v)
-	case kindRaw:
-		e.open(json.RawMessage(v.Bytes()))
-	case kindAny:
-		e.open(v.Interface())
-	case kindPointer:
-		if v.IsNil() {
-			e.fail("is required")
-		} else {
-			e.value(n.elem, v.Elem())
+		x := intAt(p, n.size)
+		if x < n.lowest || x > n.highest {
+			e.checkNumber(n, float64(x))
 		}
-	default:
-		e.container(n, v)
-	}
-	if n.validates {
-		e.validate(v, mark)
-	}
-}
-
-func (e *encoder) container(n *node, v reflect.Value) {
-	if e.depth++; e.depth > maxWriteDepth {
-		panic("ucpkit: a " + n.typ.String() + " contains itself")
-	}
-	switch n.kind {
+		out = strconv.AppendInt(out, x, 10)
+	case kindFloat:
+		e.checkNumber(n, *(*float64)(p))
+		out = jsontext.AppendFloat(out, *(*float64)(p), 64)
+	case kindBool:
+		out = strconv.AppendBool(out, *(*bool)(p))
+	case kindTime:
+		out = e.time(out, n, (*time.Time)(p))
+	case kindRaw:
+		out = e.open(out, *(*json.RawMessage)(p))
+	case kindAny:
+		out = e.open(out, *(*any)(p))
+	case kindPointer:
+		if target := *(*unsafe.Pointer)(p); target != nil {
+			out = e.value(out, n.elem, target)
+		} else {
+			e.fail("is required")
+		}
 	case kindList:
-		e.list(n, v)
+		out = e.list(out, n, reflect.NewAt(n.typ, p).Elem())
 	case kindMap:
-		e.out = append(e.out, '{')
-		e.members(n, v, nil)
-		e.close('}')
-	default:
-		e.object(n.object, v)
+		out = end(e.members(append(out, '{'), n, p, nil), '}')
+	case kindObject:
+		out = e.object(out, n, p)
 	}
-	e.depth--
+	if n.validates && !e.Unchecked {
+		e.validate(reflect.NewAt(n.typ, p), mark)
+	}
+	return out
 }
 
-func (e *encoder) string(n *node, s string) {
-	if n.format != uriFormat {
-		e.checkString(n, s)
-	} else if !plainURL(s) {
+func intAt(p unsafe.Pointer, size uintptr) int64 {
+	switch size {
+	case 8:
+		return *(*int64)(p)
+	case 4:
+		return int64(*(*int32)(p))
+	case 2:
+		return int64(*(*int16)(p))
+	default:
+		return int64(*(*int8)(p))
+	}
+}
+
+// isZero reports whether the value at p holds nothing that would be written.
+func isZero(n *node, p unsafe.Pointer) bool {
+	switch {
+	case n.probe >= 0:
+		return *(*uintptr)(unsafe.Add(p, n.probe)) == 0
+	case n.kind == kindTime:
+		return (*time.Time)(p).IsZero()
+	case n.kind != kindObject:
+		return intAt(p, n.size) == 0
+	}
+	for i := range n.object.fields {
+		if f := &n.object.fields[i]; !isZero(f.node, unsafe.Add(p, f.offset)) {
+			return false
+		}
+	}
+	return n.object.extra == nil || isZero(n.object.extra.node, unsafe.Add(p, n.object.extra.offset))
+}
+
+// probe returns the offset of the word that is zero exactly when a value of n is unset, or -1.
+func probe(n *node) int {
+	switch n.kind {
+	case kindString:
+		return int(unsafe.Sizeof(uintptr(0))) // its length
+	case kindPointer, kindMap, kindList, kindRaw, kindAny:
+		return 0 // Each starts with a pointer that is nil when it is.
+	default:
+		return -1
+	}
+}
+
+func (e *encoder) string(out []byte, n *node, s string) []byte {
+	if n.format == uriFormat && !plainURL(s) {
 		s = escapeURI(s)
 		e.checkString(n, s)
+	} else if s == "" || n.enum != nil || n.format != nil && n.format != uriFormat {
+		e.checkString(n, s)
 	}
-	e.out = AppendString(e.out, s)
+	return AppendString(out, s)
 }
 
-func (e *encoder) time(n *node, v reflect.Value) {
-	t, _ := reflect.TypeAssert[time.Time](v)
-	out, err := t.AppendText(append(e.out, '"'))
+func (e *encoder) time(out []byte, n *node, t *time.Time) []byte {
+	text, err := t.AppendText(append(out, '"'))
 	switch {
 	case err != nil:
 		e.fail("must be a time that RFC 3339 can state")
-		return
+		return out
 	case t.IsZero() && n.nonEmpty && !e.Unchecked:
 		e.fail("is required")
 	}
-	e.out = append(out, '"')
+	return append(text, '"')
 }
 
 var openOptions = jsonv2.JoinOptions(
@@ -126,40 +164,42 @@ var openOptions = jsonv2.JoinOptions(
 )
 
 // open writes a value whose shape the protocol leaves open.
-func (e *encoder) open(v any) {
+func (e *encoder) open(out []byte, v any) []byte {
 	b, err := jsonv2.Marshal(v, openOptions)
 	if err != nil {
 		e.fail("holds a %T that has no JSON form", v)
 	}
-	e.out = append(e.out, b...)
+	return append(out, b...)
 }
 
-// close ends a container, each of whose entries was followed by a comma.
-func (e *encoder) close(bracket byte) {
-	if last := len(e.out) - 1; e.out[last] == ',' {
-		e.out[last] = bracket
-	} else {
-		e.out = append(e.out, bracket)
+// end closes a container, each of whose entries was followed by a comma.
+func end(out []byte, bracket byte) []byte {
+	if last := len(out) - 1; out[last] == ',' {
+		out[last] = bracket
+		return out
 	}
+	return append(out, bracket)
 }
 
-func (e *encoder) list(n *node, v reflect.Value) {
+func (e *encoder) list(out []byte, n *node, v reflect.Value) []byte {
 	e.checkList(n, v)
-	e.out = append(e.out, '[')
+	out = append(out, '[')
+	first := v.UnsafePointer()
 	for i := range v.Len() {
 		mark := len(e.found)
-		e.value(n.elem, v.Index(i))
+		out = append(e.value(out, n.elem, unsafe.Add(first, uintptr(i)*n.elem.size)), ',')
 		e.underIndex(mark, i)
-		e.out = append(e.out, ',')
 	}
-	e.close(']')
+	return end(out, ']')
 }
 
 // members writes a map's entries. In a struct's Extra, a name that the struct declares is
 // left out: the field speaks for it.
-func (e *encoder) members(n *node, v reflect.Value, within *object) {
+func (e *encoder) members(out []byte, n *node, p unsafe.Pointer, within *object) []byte {
+	v := reflect.NewAt(n.typ, p).Elem()
 	keys := v.MapKeys()
 	slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
+	elem := reflect.New(n.elem.typ)
 	for _, key := range keys {
 		name := key.String()
 		if within != nil {
@@ -169,55 +209,49 @@ func (e *encoder) members(n *node, v reflect.Value, within *object) {
 		}
 		mark := len(e.found)
 		e.checkKey(n, name)
-		e.out = append(AppendString(e.out, name), ':')
-		e.value(n.elem, v.MapIndex(key))
+		elem.Elem().Set(v.MapIndex(key))
+		out = append(e.value(append(AppendString(out, name), ':'), n.elem, elem.UnsafePointer()), ',')
 		e.underName(mark, name)
-		e.out = append(e.out, ',')
 	}
+	return out
 }
 
-func (e *encoder) object(o *object, v reflect.Value) {
-	e.out = append(e.out, '{')
+func (e *encoder) object(out []byte, n *node, p unsafe.Pointer) []byte {
+	if e.depth++; e.depth > maxWriteDepth {
+		panic("wire: a " + n.typ.String() + " contains itself")
+	}
+	out = append(out, '{')
 	enveloped := e.depth == 1 && e.Envelope != nil
 	if enveloped {
-		e.out = append(append(append(e.out, `"ucp":`...), e.Envelope...), ',')
+		out = append(append(append(out, `"ucp":`...), e.Envelope...), ',')
 	}
-	for i := range o.fields {
-		f := &o.fields[i]
-		fv := f.of(v)
-		if enveloped && f.name == "ucp" {
+	o := n.object
+	for i, skip := range o.skips {
+		if skip >= 0 && *(*uintptr)(unsafe.Add(p, skip)) == 0 {
 			continue
 		}
-		mark := len(e.found)
+		f := &o.fields[i]
+		at, mark := unsafe.Add(p, f.offset), len(e.found)
 		switch {
-		case f.omitZero && isZero(f.kind, fv):
+		case f.conditional && (enveloped && f.name == "ucp" || f.secret && !e.Secrets || e.inactive(f)):
+		case skip < 0 && f.omitZero && isZero(f.node, at):
 			if f.required && !e.Unchecked {
 				e.fail("is required")
 			}
-		case f.secret && !e.Secrets, e.inactive(f):
+		case f.kind == kindString && !f.validates:
+			out = append(e.string(append(out, f.prefix...), f.node, *(*string)(at)), ',')
 		default:
-			e.out = append(e.out, f.prefix...)
-			e.value(f.node, fv)
-			e.out = append(e.out, ',')
+			out = append(e.value(append(out, f.prefix...), f.node, at), ',')
 		}
-		e.underName(mark, f.name)
+		if len(e.found) > mark {
+			e.underName(mark, f.name)
+		}
 	}
 	if o.extra != nil {
-		if extra := o.extra.of(v); !extra.IsNil() {
-			e.members(o.extra.node, extra, o)
+		if at := unsafe.Add(p, o.extra.offset); *(*uintptr)(at) != 0 {
+			out = e.members(out, o.extra.node, at, o)
 		}
 	}
-	e.close('}')
-}
-
-// isZero is reflect's IsZero with the commonest kinds inlined.
-func isZero(k kind, v reflect.Value) bool {
-	switch k {
-	case kindString:
-		return v.String() == ""
-	case kindPointer, kindList, kindMap:
-		return v.IsNil()
-	default:
-		return v.IsZero()
-	}
+	e.depth--
+	return end(out, '}')
 }

@@ -24,6 +24,7 @@ package wire
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -62,10 +63,14 @@ const (
 type node struct {
 	kind      kind
 	typ       reflect.Type
+	size      uintptr
+	probe     int // see [probe]
 	elem      *node
 	object    *object
 	validates bool
 	min, max  float64
+	lowest    int64 // with highest, the integers that need no closer look
+	highest   int64
 	hasMin    bool
 	hasMax    bool
 	enum      []string
@@ -76,7 +81,10 @@ type node struct {
 }
 
 type object struct {
-	fields   []field
+	fields []field
+	// skips holds, for each field, the offset of a word that is zero when the field is to be
+	// left out, or -1. It lies apart so that passing over unset fields touches little memory.
+	skips    []int
 	byName   map[string]int
 	required uint64 // bit i is set when fields[i] is required
 	extra    *field
@@ -87,6 +95,7 @@ type field struct {
 	name     string
 	prefix   string // `"name":`
 	index    []int
+	offset   uintptr
 	owner    reflect.Type
 	goName   string
 	doc      string
@@ -95,6 +104,8 @@ type field struct {
 	required bool
 	secret   bool
 	path     bool
+	// conditional marks a field that the options may leave out.
+	conditional bool
 }
 
 func (f *field) of(parent reflect.Value) reflect.Value {
@@ -146,7 +157,8 @@ func (p *Plan) Extra(v any) map[string]any {
 type compiler map[reflect.Type]*object
 
 func (c compiler) node(t reflect.Type) (*node, error) {
-	n := &node{typ: t, validates: reflect.PointerTo(t).Implements(reflect.TypeFor[Validator]())}
+	n := &node{typ: t, size: t.Size(), lowest: -MaxInteger, highest: MaxInteger}
+	n.validates = reflect.PointerTo(t).Implements(reflect.TypeFor[Validator]())
 	var err error
 	switch k := t.Kind(); {
 	case t == reflect.TypeFor[time.Time]():
@@ -178,6 +190,7 @@ func (c compiler) node(t reflect.Type) (*node, error) {
 	default:
 		err = fmt.Errorf("%s has no JSON form; use a string, signed integer, float64, bool, time, slice, map or struct", t)
 	}
+	n.probe = probe(n)
 	return n, err
 }
 
@@ -210,7 +223,11 @@ func (c compiler) object(t reflect.Type) (*object, error) {
 			o.required |= 1 << len(o.fields)
 		}
 		o.byName[f.name] = len(o.fields)
-		o.fields = append(o.fields, f)
+		skip := -1
+		if f.omitZero && !f.required && f.probe >= 0 {
+			skip = int(f.offset) + f.probe
+		}
+		o.fields, o.skips = append(o.fields, f), append(o.skips, skip)
 	}
 	return o, nil
 }
@@ -221,9 +238,9 @@ func (c compiler) field(t reflect.Type, sf reflect.StructField, tag string) (fie
 		return field{}, err
 	}
 	options := strings.Split(tag, ",")
-	f := field{node: n, name: options[0], index: sf.Index, owner: t, goName: sf.Name, doc: sf.Tag.Get("doc")}
-	if len(sf.Index) > 1 {
-		f.owner = t.FieldByIndex(sf.Index[:len(sf.Index)-1]).Type
+	f := field{node: n, name: options[0], index: sf.Index, offset: sf.Offset, owner: t, goName: sf.Name, doc: sf.Tag.Get("doc")}
+	for _, i := range sf.Index[:len(sf.Index)-1] { // Down through the embedded structs.
+		f.offset, f.owner = f.offset+f.owner.Field(i).Offset, f.owner.Field(i).Type
 	}
 	if f.name == "" {
 		f.name = sf.Name
@@ -237,6 +254,7 @@ func (c compiler) field(t reflect.Type, sf reflect.StructField, tag string) (fie
 			return field{}, err
 		}
 	}
+	f.conditional = f.secret || f.ext != "" || f.name == "ucp"
 	return f, nil
 }
 
@@ -254,9 +272,11 @@ func (f *field) addRule(rule string) (err error) {
 	case "min":
 		value.hasMin = true
 		value.min, err = strconv.ParseFloat(arg, 64)
+		value.lowest = int64(math.Ceil(max(value.min, -MaxInteger)))
 	case "max":
 		value.hasMax = true
 		value.max, err = strconv.ParseFloat(arg, 64)
+		value.highest = int64(math.Floor(min(value.max, MaxInteger)))
 	case "enum":
 		leaf.enum = strings.Split(arg, "|")
 	case "format":

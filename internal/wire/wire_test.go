@@ -149,6 +149,38 @@ func TestCompileNamesTheField(t *testing.T) {
 	require.ErrorContains(t, err, `unknown rule "least=1"`)
 }
 
+func TestEveryByteIsQuotedAsJSONTextQuotesIt(t *testing.T) {
+	for b := range 256 {
+		for position := range 19 {
+			s := []byte("abcdefghijklmnopqrs")
+			s[position] = byte(b)
+			want, _ := jsontext.AppendQuote(nil, s)
+			require.Equal(t, string(want), string(wire.AppendString(nil, s)))
+		}
+	}
+}
+
+func TestEmbeddedFieldsAndEachSizeOfIntegerAreReadAtTheirOffsets(t *testing.T) {
+	type inner struct {
+		Flag  bool  `json:"flag,omitzero"`
+		Small int8  `json:"small,omitzero"`
+		Short int16 `json:"short,omitzero"`
+		Mid   int32 `json:"mid,omitzero"`
+	}
+	type outer struct {
+		Pad bool `json:"pad,omitzero"`
+		inner
+		Nested inner `json:"nested,omitzero"`
+		Open   any   `json:"open,omitzero"`
+	}
+	out, err := wire.Marshal(&outer{inner: inner{Small: -3, Short: -300, Mid: -70000}, Open: 0}, wire.Options{})
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"small":-3,"short":-300,"mid":-70000,"open":0}`, string(out))
+	out, err = wire.Marshal(&outer{Pad: true, Nested: inner{Flag: true}}, wire.Options{})
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"pad":true,"nested":{"flag":true}}`, string(out))
+}
+
 // FuzzDecode holds the decoder to jsontext's verdict on syntax, and what it reads to a round trip.
 func FuzzDecode(f *testing.F) {
 	for _, seed := range []string{
