@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/singleflight"
+
+	"github.com/ucpkit/ucpkit/internal/guard"
 )
 
 const (
@@ -45,8 +46,7 @@ func newRemote(issuer string, client *http.Client) (*remote, error) {
 // checkURL demands https, except on loopback.
 func checkURL(name, raw string) error {
 	if u, err := url.Parse(raw); err == nil && u.Hostname() != "" && u.User == nil {
-		ip, _ := netip.ParseAddr(u.Hostname())
-		if u.Scheme == "https" || u.Scheme == "http" && (ip.IsLoopback() || u.Hostname() == "localhost") {
+		if u.Scheme == "https" || u.Scheme == "http" && guard.IsLoopback(u.Hostname()) {
 			return nil
 		}
 	}
