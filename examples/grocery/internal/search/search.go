@@ -28,7 +28,7 @@ const (
 	weightOption      = 35
 	weightDescription = 15
 	// weightBrevity is shared among the words of a name, so that "Garlic" beats "Black Garlic".
-	weightBrevity = 24
+	weightBrevity = 16
 )
 
 // Index finds documents by number. It is safe for concurrent use.
@@ -146,7 +146,7 @@ func (x *Index) score(tallies []tally, query string) (best int32) {
 		lists := x.lookUp(word)
 		rarity := x.rarity(lists)
 		if extra {
-			rarity /= 4
+			rarity /= 3
 		} else if i == len(nouns)-1 {
 			rarity += rarity / 2 // A query too ends in what is wanted: "olive oil" is oil.
 		}
