@@ -22,6 +22,36 @@ func open(tb testing.TB, db *sql.DB) *sqlstore.Store {
 	return st
 }
 
+func number(tb testing.TB, db *sql.DB, query string) (n int) {
+	tb.Helper()
+	require.NoError(tb, db.QueryRowContext(tb.Context(), query).Scan(&n))
+	return n
+}
+
+func carts(tb testing.TB, db *sql.DB) int {
+	tb.Helper()
+	return number(tb, db, "SELECT count(*) FROM ucp_records WHERE kind = 'cart'")
+}
+
+type execer interface {
+	ExecContext(context.Context, string, ...any) (sql.Result, error)
+}
+
+func run(tb testing.TB, db execer, statement string) {
+	tb.Helper()
+	_, err := db.ExecContext(tb.Context(), statement)
+	require.NoError(tb, err)
+}
+
+func cart(id string) store.Record { return store.Record{Key: store.Key{Kind: "cart", ID: id}} }
+
+func exists(tb testing.TB, st store.Store, id string) bool {
+	tb.Helper()
+	r, err := st.Get(tb.Context(), cart(id).Key)
+	require.NoError(tb, err)
+	return r.Exists()
+}
+
 func contract(t *testing.T, st store.Store) {
 	t.Helper()
 	storetest.Run(t, func(*testing.T) store.Store { return st })

@@ -12,19 +12,20 @@ import (
 // share no way to pass arrays of bytes, so $2 holds the bytes of all rows end to end, and arrays
 // of numbers, written as text, say where each field starts.
 func postgresDialect() *dialect {
-	const key = `convert_from(substring($2::bytea FROM at_kind FOR at_id - at_kind), 'UTF8'),
-		substring($2 FROM at_id FOR at_rest - at_id)`
+	const key = `convert_from(substring(data FROM at_kind FOR at_id - at_kind), 'UTF8'),
+		substring(data FROM at_id FOR at_rest - at_id)`
 	return &dialect{
 		name: PostgreSQL,
 		words: []string{
 			"{text}", `TEXT COLLATE "C"`,
 			"{bytes}", "BYTEA",
 			// The LIMIT keeps the planner to one index probe a key, whatever its statistics say.
-			"{keyed}", `unnest($3::int[], $4::int[], $5::int[]) AS i (at_kind, at_id, at_rest),
+			"{keyed}", `(SELECT $2::bytea) AS d (data), unnest($3::int[], $4::int[], $5::int[]) AS i (at_kind, at_id, at_rest),
 				LATERAL (SELECT * FROM {p}records WHERE (kind, id) = (` + key + `) LIMIT 1) AS r WHERE true`,
-			"{rows}", `SELECT ` + key + `, version, substring($2 FROM at_rest FOR at_value - at_rest),
-					expires, due, substring($2 FROM at_value FOR at_end - at_value)
-				FROM unnest($3::int[], $4::int[], $5::int[], $6::int[], $7::int[], $8::bigint[], $9::bigint[], $10::bigint[])
+			"{rows}", `SELECT ` + key + `, version, substring(data FROM at_rest FOR at_value - at_rest),
+					expires, due, substring(data FROM at_value FOR at_end - at_value)
+				FROM (SELECT $2::bytea) AS d (data),
+					unnest($3::int[], $4::int[], $5::int[], $6::int[], $7::int[], $8::bigint[], $9::bigint[], $10::bigint[])
 					AS i (at_kind, at_id, at_rest, at_value, at_end, version, expires, due)`,
 			"{row}", "ctid",
 			"{among}", "= ANY (ARRAY",
