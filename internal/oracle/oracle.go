@@ -111,9 +111,14 @@ var (
 	compilers = map[view]*jsonschema.Compiler{}
 )
 
+func directory(tb testing.TB) string {
+	tb.Helper()
+	return testenv.Shared(tb, "ucp-"+ucp.Version+"/schemas")
+}
+
 func validate(tb testing.TB, v view, body []byte, refs ...string) error {
 	tb.Helper()
-	dir := testenv.Shared(tb, "ucp-"+ucp.Version+"/schemas")
+	dir := directory(tb)
 	var value any
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.UseNumber()
