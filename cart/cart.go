@@ -4,6 +4,7 @@ package cart
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/ucpkit/ucpkit/ucp"
@@ -51,8 +52,17 @@ type Cart struct {
 	Extra       ucp.Extra `json:",omitzero"`
 }
 
-// Validate checks that the lines have distinct ids, and add up to the totals.
-func (c *Cart) Validate() error { return ucp.ValidateBill(c.LineItems, c.Totals) }
+// Validate checks that the lines have distinct ids and add up to the totals, and that any
+// consent is described.
+func (c *Cart) Validate() error {
+	return errors.Join(ucp.ValidateBill(c.LineItems, c.Totals), c.Buyer.Consent.Described())
+}
+
+// SchemaRule states the rule on consent in JSON Schema.
+func (*Cart) SchemaRule() string {
+	return `{"properties": {"buyer": {"properties": {"consent": {"additionalProperties": {
+		"required": ["description"], "properties": {"segments": {"additionalProperties": {"required": ["description"]}}}}}}}}}`
+}
 
 // Contents is all that an agent says of a cart.
 type Contents struct {

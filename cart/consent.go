@@ -2,7 +2,7 @@ package cart
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"maps"
 
 	"github.com/ucpkit/ucpkit/internal/wire"
@@ -13,21 +13,16 @@ import (
 func offeredConsent(offered ucp.Consent) (ucp.Consent, error) {
 	offered = maps.Clone(offered)
 	for name, purpose := range offered {
-		described := purpose.Description != ""
 		purpose.Source = cmp.Or(purpose.Source, ucp.SourceBusiness)
 		purpose.Segments = maps.Clone(purpose.Segments)
 		for part, segment := range purpose.Segments {
-			described = described && segment.Description != ""
 			segment.Source = cmp.Or(segment.Source, ucp.SourceBusiness)
 			purpose.Segments[part] = segment
-		}
-		if !described {
-			return nil, fmt.Errorf("%s and each of its segments need a Description", name)
 		}
 		offered[name] = purpose
 	}
 	_, err := wire.Marshal(&ucp.Buyer{Consent: offered}, wire.Options{})
-	return offered, err
+	return offered, errors.Join(err, offered.Described())
 }
 
 // consent returns the shopper's choices. Those sent with a new cart are ignored, since no

@@ -34,20 +34,27 @@ var replacements = []string{
 	`0`, `-1`, `2.0`, `1.5`, `200`, `9007199254740992`, `[]`, `["a.b", "a.b"]`, `{}`, `{"Not A Name": {}}`,
 }
 
-// The deliberate differences. Each pattern matches "operation.direction path=replacement".
+// The deliberate differences. Besides these, the checker reads null and an empty optional string
+// as absent, and our types may declare a member that the published schemas leave open.
 var (
-	// onlyTheChecker refuses these, by its message: JSON Schema cannot state them.
-	onlyTheChecker = regexp.MustCompile(`sum to|price times quantity|beyond ±2\^53`)
+	// onlyTheChecker holds, by their messages, the rules that come from the specification's prose.
+	onlyTheChecker = []string{
+		`sum to|price times quantity|beyond ±2\^53|must be above zero`, // Sums are exact.
+		`the same unit|automatic discount has no code`,
+	}
 
-	// stricterThanPublished is where we refuse what the published schemas let through.
+	// stricterThanPublished is where we refuse what the published schemas let through. Each
+	// pattern is for "operation.direction path=replacement".
 	stricterThanPublished = []string{
-		`=""$`,               // A required string is not empty.
-		`=9007199254740992$`, // Every integer is within ±(2^53-1), as the prose demands.
+		`=""$`,                 // A required string is not empty.
+		`=9007199254740992$`,   // Every integer is within ±(2^53-1), as the prose demands.
+		`result \$\.currency=`, // It is an ISO 4217 code.
+		`\.messages\[0\]\.(url|image_url|presentation|severity)=`, // One type serves the three kinds of message.
 	}
 
 	// looserThanPublished is where we accept what they refuse.
 	looserThanPublished = []string{
-		`result \$\.ucp\.`, // The pipeline writes the envelope; the insides of its open members are the merchant's.
+		`\.(extends|constraints)[.=]`, // We pass these through: a name or list of names, and an expression.
 	}
 )
 
@@ -107,20 +114,23 @@ type judge struct {
 	goType    reflect.Type
 	schema    json.RawMessage
 	published func(*testing.T, []byte) error
+	members   []string // those that the published schemas declare
 }
 
-func judges() []judge {
+func judges(t *testing.T) []judge {
+	t.Helper()
 	var all []judge
 	for _, row := range standard.Rows() {
+		request, result := oracle.Members(t, row.Name, extensions...)
 		all = append(all, judge{row.Name + ".result", row.Result, schemas.Result(row.Name), func(t *testing.T, doc []byte) error {
 			t.Helper()
 			return oracle.Result(t, row.Name, doc, extensions...)
-		}})
+		}, result})
 		if row.Argument != "" {
 			all = append(all, judge{row.Name + ".request", row.Request, schemas.Request(row.Name), func(t *testing.T, doc []byte) error {
 				t.Helper()
 				return oracle.Request(t, row.Name, doc, extensions...)
-			}})
+			}, request})
 		}
 	}
 	return all
@@ -141,7 +151,7 @@ func (j judge) check(t *testing.T, own *schemas.Schema, doc []byte) error {
 }
 
 func TestTheCheckerOurSchemasAndThePublishedOnesAgree(t *testing.T) {
-	for _, j := range judges() {
+	for _, j := range judges(t) {
 		t.Run(j.name, func(t *testing.T) {
 			own, err := schemas.Compile(j.schema)
 			require.NoError(t, err)
@@ -178,16 +188,34 @@ func (j judge) agree(t *testing.T, own *schemas.Schema, whole any, at place, rep
 		}
 	}
 	violations, published := own.Validate(doc), j.published(t, doc)
-	if checked == nil || !onlyTheChecker.MatchString(checked.Error()) {
-		assert.Equal(t, checked == nil, violations == nil, "%s: the checker says %v; our schema says %v", what, checked, violations)
-	}
-	if violations != nil && published == nil {
-		assert.True(t, listed(stricterThanPublished, what), "%s: only our schema says %v", what, violations)
-	}
-	if violations == nil && checked == nil && published != nil {
+	switch {
+	case (checked == nil) != (violations == nil):
+		assert.True(t, checked != nil && published == nil && listed(onlyTheChecker, checked.Error()),
+			"%s: the checker says %v; our schema says %v", what, checked, violations)
+	case checked != nil && published == nil:
+		assert.True(t, !j.declares(at) || listed(stricterThanPublished, what), "%s: only we say %v", what, checked)
+	case checked == nil && published != nil:
 		assert.True(t, listed(looserThanPublished, what), "%s: only the published schema refuses it", what)
 	}
 	return checked == nil
+}
+
+// declares reports whether the published schemas know each member on the way to a place.
+func (j judge) declares(at place) bool {
+	path := ""
+	for _, step := range at.steps {
+		switch name, member := step.(string); {
+		case !member:
+			path += "[]"
+		case name == anyName || name == anyVersion:
+			path += "/*"
+		default:
+			if path += "/" + name; !slices.Contains(j.members, path) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func marshal(t *testing.T, v any) []byte {

@@ -21,6 +21,9 @@ func parse(t *testing.T, data []byte) any {
 	return v
 }
 
+// The keys of maps.
+const anyName, anyVersion = "com.example.k", "2026-04-08"
+
 // samples holds the values of members that a rule ties to others, by the end of their path.
 var samples = map[string]string{
 	".totals": `[{"type": "subtotal", "display_text": "x", "amount": 1},
@@ -52,9 +55,9 @@ func seed(t *testing.T, schema object, path string) any {
 			out[name] = seed(t, property.(object), path+"."+name)
 		}
 		if values, ok := schema["additionalProperties"].(object); ok {
-			key := "com.example.k"
+			key := anyName
 			if strings.HasSuffix(path, "versions") {
-				key = "2026-04-08"
+				key = anyVersion
 			}
 			out[key] = seed(t, values, path+".*")
 		}

@@ -1,6 +1,9 @@
 package ucp
 
-import "maps"
+import (
+	"errors"
+	"maps"
+)
 
 // Standard purposes of consent, and the two standard segments of marketing.
 const (
@@ -58,6 +61,20 @@ func (c Consent) Granted(purpose, segment string) bool {
 		return s.Granted
 	}
 	return c[purpose].Granted
+}
+
+// Described checks that each purpose and segment has a description, as in a response it must.
+func (c Consent) Described() error {
+	for _, purpose := range c {
+		described := purpose.Description != ""
+		for _, segment := range purpose.Segments {
+			described = described && segment.Description != ""
+		}
+		if !described {
+			return errors.New("each purpose of consent, and each of its segments, needs a description")
+		}
+	}
+	return nil
 }
 
 // With returns c with the given choices. Names that c does not list are ignored, and c's texts

@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 )
@@ -128,7 +129,8 @@ func (s *schemer) object(o *object) map[string]any {
 		out["required"] = required
 	}
 	if o.extra != nil && o.extra.keys != nil {
-		out["propertyNames"] = map[string]any{o.extra.keys.keyword: o.extra.keys.value}
+		declared := map[string]any{"enum": slices.Sorted(maps.Keys(o.byName))}
+		out["propertyNames"] = map[string]any{"anyOf": []any{declared, map[string]any{o.extra.keys.keyword: o.extra.keys.value}}}
 	}
 	return out
 }
