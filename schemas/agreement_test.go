@@ -41,6 +41,7 @@ var (
 	onlyTheChecker = []string{
 		`sum to|price times quantity|beyond ±2\^53|must be above zero`, // Sums are exact.
 		`the same unit|automatic discount has no code`,
+		`price_range must hold|unit_price.amount must be`,
 	}
 
 	// stricterThanPublished is where we refuse what the published schemas let through. Each

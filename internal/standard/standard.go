@@ -4,7 +4,9 @@ package standard
 import (
 	"github.com/ucpkit/ucpkit/cart"
 	"github.com/ucpkit/ucpkit/catalog"
+	"github.com/ucpkit/ucpkit/checkout"
 	"github.com/ucpkit/ucpkit/location"
+	"github.com/ucpkit/ucpkit/order"
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
@@ -26,5 +28,11 @@ func Rows() []Row {
 		{cart.OpGet.Bind(nil), ucp.CapCart},
 		{cart.OpUpdate.Bind(nil), ucp.CapCart},
 		{cart.OpCancel.Bind(nil), ucp.CapCart},
+		{checkout.OpCreate.Bind(nil), ucp.CapCheckout},
+		{checkout.OpGet.Bind(nil), ucp.CapCheckout},
+		{checkout.OpUpdate.Bind(nil), ucp.CapCheckout},
+		{checkout.OpComplete.Bind(nil), ucp.CapCheckout},
+		{checkout.OpCancel.Bind(nil), ucp.CapCheckout},
+		{order.OpGet.Bind(nil), ucp.CapOrder},
 	}
 }
