@@ -29,14 +29,15 @@ var samples = map[string]string{
 	".totals": `[{"type": "subtotal", "display_text": "x", "amount": 1},
 		{"type": "tax", "amount": 2, "lines": [{"display_text": "x", "amount": 2}]},
 		{"type": "discount", "amount": -1}, {"type": "total", "amount": 2}]`,
-	".closes":              `"17:00"`,
-	".timezone":            `"America/Chicago"`,
-	".serves":              `{"address": {"postal_code": "60614"}}`,
-	".automatic":           `false`,
-	".extends":             `"com.example.k"`,
-	".ucp.status":          `"success"`,
-	".request_constraints": `{"required": ["x"]}`,
-	".constraints":         `{"required": ["x"]}`,
+	"_checkout.result.status": `"completed"`,
+	".closes":                 `"17:00"`,
+	".timezone":               `"America/Chicago"`,
+	".serves":                 `{"address": {"postal_code": "60614"}}`,
+	".automatic":              `false`,
+	".extends":                `"com.example.k"`,
+	".ucp.status":             `"success"`,
+	".request_constraints":    `{"required": ["x"]}`,
+	".constraints":            `{"required": ["x"]}`,
 }
 
 // seed returns a valid document that has every member of a schema.

@@ -32,9 +32,6 @@ func shapes(operation string, extensions []string) (request, result []string) {
 	switch noun {
 	case "cart", "checkout", "order":
 		result = []string{"shopping/" + noun + ".json"}
-		if noun == "checkout" {
-			result = append(result, "shopping/cart.json#/$defs/checkout")
-		}
 		for _, name := range extensions {
 			ext := strings.TrimPrefix(name, "dev.ucp.shopping.")
 			if noun != "order" && (ext == "discount" || ext == "buyer_consent" || ext == "fulfillment" && noun == "checkout") {
@@ -43,6 +40,9 @@ func shapes(operation string, extensions []string) (request, result []string) {
 		}
 		if verb == "get" || verb == "cancel" {
 			return nil, result
+		}
+		if operation == "create_checkout" {
+			return append(slices.Clip(result), "shopping/cart.json#/$defs/checkout"), result
 		}
 		return result, result
 	case "locations":

@@ -18,6 +18,7 @@ type route struct {
 	request, result *wire.Plan
 	capability      *ucp.Capability
 	extensions      []extension
+	unrelated       []string // the extensions of other capabilities
 	open            bool
 	// envelope is the "ucp" member of a success with no extension in force.
 	envelope []byte
@@ -96,17 +97,18 @@ func (r *route) findExtensions(all []ucp.Capability) error {
 			parents, r.extensions = append(parents, ext.Name), append(r.extensions, ext)
 		}
 	}
+	for _, other := range all {
+		if len(other.Extends) > 0 && !slices.Contains(parents, other.Name) {
+			r.unrelated = append(r.unrelated, other.Name)
+		}
+	}
 	return nil
 }
 
-// active reports whether an extension applies to this operation and was negotiated.
+// active reports whether a capability was negotiated and, if it is an extension, applies to this
+// operation.
 func (c *call) active(name string) bool {
-	for i := range c.route.extensions {
-		if c.route.extensions[i].Name == name {
-			return c.Supports(name)
-		}
-	}
-	return false
+	return c.Supports(name) && !slices.Contains(c.route.unrelated, name)
 }
 
 // checkMembers judges, in the unknown members of a request or a result, those that merchants'
