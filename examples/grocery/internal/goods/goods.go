@@ -20,11 +20,16 @@ const (
 	shelves
 )
 
+// Category is where a product is found, such as the aisle Fruit of the department Produce.
+type Category struct{ Department, Aisle string }
+
+// String returns the path, such as "Produce > Fruit".
+func (c Category) String() string { return c.Department + " > " + c.Aisle }
+
 // Product is one thing that the shop sells, in one or more variants.
 type Product struct {
 	ID, Brand, Name, Description string
-	// Category is a path, such as "Produce > Fruit".
-	Category string
+	Category                     Category
 	// Keywords are other words for what the product is.
 	Keywords string
 	// Shape and Color describe its picture.
@@ -43,7 +48,7 @@ func (p *Product) Title() string { return strings.TrimSpace(p.Brand + " " + p.Na
 
 // Taxable reports whether sales tax applies. Food is exempt, apart from candy and soft drinks.
 func (p *Product) Taxable() bool {
-	return Within(p.Category, "Household") || Within(p.Category, "Candy") || Within(p.Category, "Soft Drinks")
+	return p.Category.Department == "Household" || p.Category.Aisle == "Candy" || p.Category.Aisle == "Soft Drinks"
 }
 
 // Variant is what a shopper puts in a cart.
@@ -71,8 +76,8 @@ type Offer struct{ Price, Stock int64 }
 // Inventory is every product, indexed. It never changes, so it is safe for concurrent use.
 type Inventory struct {
 	Products []*Product
-	// Categories lists the path of every category that has products.
-	Categories []string
+	// Categories lists those that have products.
+	Categories []Category
 
 	products map[string]*Product
 	variants map[string]*Variant // by id and by SKU
@@ -123,7 +128,7 @@ func (inv *Inventory) add(p *Product) error {
 }
 
 func document(p *Product) search.Document {
-	doc := search.Document{Name: p.Name, Keywords: p.Keywords, Brand: p.Brand, Category: p.Category, Description: p.Description}
+	doc := search.Document{Name: p.Name, Keywords: p.Keywords, Brand: p.Brand, Category: p.Category.String(), Description: p.Description}
 	for i := range p.Variants {
 		doc.Options = append(doc.Options, p.Variants[i].Choices...)
 	}
@@ -141,47 +146,43 @@ func (inv *Inventory) Product(id string) *Product {
 	return inv.products[id]
 }
 
-// Query asks for a page of products.
-type Query struct {
-	// Text is what the shopper is after. Without it, all products match.
-	Text string
-	// Categories, if any, keeps the products that are [Within] one of them.
-	Categories []string
-	// A product needs a variant whose price on Shelf is from MinPrice to MaxPrice.
-	Shelf              Shelf
-	MinPrice, MaxPrice int64
-	// InStock also needs that variant to be in stock.
-	InStock       bool
-	Offset, Limit int
+// Search returns the positions in Products of those that match text, best first. A blank text
+// matches all. Each is in a wanted category, and has a variant with a wanted offer on the shelf.
+func (inv *Inventory) Search(text string, shelf Shelf, wantCategory func(Category) bool, wantOffer func(Offer) bool) []int32 {
+	wanted := make([]bool, len(inv.Categories))
+	for i, category := range inv.Categories {
+		wanted[i] = wantCategory(category)
+	}
+	offers := inv.offers[shelf]
+	return inv.index.Search(text, func(i int) bool {
+		return wanted[inv.category[i]] && slices.ContainsFunc(offers[inv.first[i]:inv.first[i+1]], wantOffer)
+	})
 }
 
-// Search returns the page, best first, and the number of products on all pages.
-func (inv *Inventory) Search(q Query) (page []*Product, total int) {
-	wanted := make([]bool, len(inv.Categories))
-	for i, path := range inv.Categories {
-		wanted[i] = len(q.Categories) == 0 || slices.ContainsFunc(q.Categories, func(name string) bool { return Within(path, name) })
+// Ranked returns p's variants, those first that text names best: "16 oz butter".
+func (p *Product) Ranked(text string) []Variant {
+	if len(p.Variants) == 1 || text == "" {
+		return p.Variants
 	}
-	offers := inv.offers[q.Shelf]
-	found, total := inv.index.Search(q.Text, q.Offset, q.Limit, func(i int) bool {
-		if !wanted[inv.category[i]] {
-			return false
-		}
-		for _, o := range offers[inv.first[i]:inv.first[i+1]] {
-			if q.MinPrice <= o.Price && o.Price <= q.MaxPrice && (o.Stock > 0 || !q.InStock) {
-				return true
+	words := search.Words(text)
+	named := func(v Variant) (n int) {
+		for _, word := range search.Words(strings.Join(v.Choices, " ")) {
+			if slices.Contains(words, word) {
+				n++
 			}
 		}
-		return false
-	})
-	for _, i := range found {
-		page = append(page, inv.Products[i])
+		return n
 	}
-	return page, total
+	return slices.SortedStableFunc(slices.Values(p.Variants), func(a, b Variant) int { return named(b) - named(a) })
 }
 
-// Within reports whether name, in any letter case, is the category's path or one level of it.
-func Within(path, name string) bool {
-	top, sub, _ := strings.Cut(path, " > ")
-	name = strings.TrimSpace(name)
-	return strings.EqualFold(name, path) || strings.EqualFold(name, top) || strings.EqualFold(name, sub)
+// Has reports whether a shelf has the variant with that id or SKU, or any variant of the product
+// with that id.
+func (inv *Inventory) Has(shelf Shelf, id string) bool {
+	stocked := func(v Variant) bool { return v.Offers[shelf].Stock > 0 }
+	if v := inv.variants[id]; v != nil {
+		return stocked(*v)
+	}
+	p := inv.products[id]
+	return p != nil && slices.ContainsFunc(p.Variants, stocked)
 }

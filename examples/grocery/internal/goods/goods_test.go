@@ -1,7 +1,6 @@
 package goods_test
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -20,9 +19,8 @@ func load(tb testing.TB, n int) *goods.Inventory {
 }
 
 func find(inv *goods.Inventory, text string) (ids []string) {
-	page, _ := inv.Search(goods.Query{Text: text, MaxPrice: math.MaxInt64, Limit: 10})
-	for _, p := range page {
-		ids = append(ids, p.ID)
+	for _, i := range inv.Search(text, goods.LincolnPark, func(goods.Category) bool { return true }, func(goods.Offer) bool { return true }) {
+		ids = append(ids, inv.Products[i].ID)
 	}
 	return ids
 }
@@ -78,38 +76,23 @@ func TestSearchOffersNearMisses(t *testing.T) {
 	assert.Contains(t, find(load(t, 0), "salted butter"), "prod_butter_unsalted")
 }
 
-func TestPagesHoldEachMatchOnce(t *testing.T) {
+func TestFiltersOnlyRemoveMatches(t *testing.T) {
 	inv, random := load(t, 1500), rand.New(rand.NewPCG(3, 4))
 	for range 100 {
-		q := goods.Query{
-			Text:     []string{"", "organic", "cheese", "salted butter", "choc"}[random.IntN(5)],
-			Shelf:    goods.Shelf(random.IntN(2)),
-			MinPrice: random.Int64N(300), MaxPrice: 300 + random.Int64N(600), InStock: true, Limit: math.MaxInt,
-		}
-		if random.IntN(2) == 0 {
-			q.Categories = []string{"dairy & eggs", "Candy"}
-		}
-		all, total := inv.Search(q)
-		require.Len(t, all, total)
-		if q.Text == "" {
-			want := slices.DeleteFunc(slices.Clone(inv.Products), func(p *goods.Product) bool { return !passes(p, q) })
-			require.True(t, slices.Equal(want, all), "%+v", q)
-		}
-		var paged []*goods.Product
-		for q.Limit = 1 + random.IntN(40); q.Offset <= total; q.Offset += q.Limit {
-			page, _ := inv.Search(q)
-			paged = append(paged, page...)
-		}
-		require.True(t, slices.Equal(all, paged), "%+v", q)
-	}
-}
-
-func passes(p *goods.Product, q goods.Query) bool {
-	return (q.Categories == nil || goods.Within(p.Category, "Dairy & Eggs") || p.Category == "Snacks > Candy") &&
-		slices.ContainsFunc(p.Variants, func(v goods.Variant) bool {
-			o := v.Offers[q.Shelf]
-			return o.Stock > 0 && o.Price >= q.MinPrice && o.Price <= q.MaxPrice
+		text := []string{"", "organic", "cheese", "salted butter", "choc"}[random.IntN(5)]
+		shelf, most := goods.Shelf(random.IntN(2)), random.Int64N(900)
+		wantCategory := func(c goods.Category) bool { return c.Department == "Dairy & Eggs" || c.Aisle == "Candy" }
+		wantOffer := func(o goods.Offer) bool { return o.Stock > 0 && o.Price <= most }
+		want := slices.DeleteFunc(find(inv, text), func(id string) bool {
+			p := inv.Product(id)
+			return !wantCategory(p.Category) || !slices.ContainsFunc(p.Variants, func(v goods.Variant) bool { return wantOffer(v.Offers[shelf]) })
 		})
+		got := []string{}
+		for _, i := range inv.Search(text, shelf, wantCategory, wantOffer) {
+			got = append(got, inv.Products[i].ID)
+		}
+		require.Equal(t, want, got, "%q up to %d", text, most)
+	}
 }
 
 func TestPaddingIsExactAndRepeatable(t *testing.T) {
@@ -126,7 +109,7 @@ func FuzzSearch(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		page, total := inv.Search(goods.Query{Text: text, MaxPrice: math.MaxInt64, Limit: 10})
-		require.Len(t, page, min(total, 10))
+		found := find(inv, text)
+		require.Len(t, slices.Compact(slices.Sorted(slices.Values(found))), len(found), "a product came twice")
 	})
 }

@@ -26,12 +26,12 @@ var (
 
 func parse(text string) ([]*Product, error) {
 	var products []*Product
-	var category string
+	var category Category
 	for i, line := range strings.Split(text, "\n") {
 		switch line = strings.TrimSpace(line); {
 		case line == "" || line[0] == '#':
 		case line[0] == '[':
-			category = strings.Trim(line, "[]")
+			category.Department, category.Aisle, _ = strings.Cut(strings.Trim(line, "[]"), " > ")
 		default:
 			p, err := parseProduct(line)
 			if err != nil {

@@ -85,11 +85,9 @@ func (x *Index) add(doc, weight int, words []string) {
 	}
 }
 
-// Search returns up to limit of the documents that match query and that keep accepts, best
-// first and skipping offset of them, and how many there are in all. Equal matches come in order
-// of number. A blank query matches every document. Time grows with the size of the index and
-// the length of the query, and not with the offset.
-func (x *Index) Search(query string, offset, limit int, keep func(doc int) bool) (page []int, total int) {
+// Search returns the documents that match query and that keep accepts, best first. Equal matches
+// come in order of number. A blank query matches every document.
+func (x *Index) Search(query string, keep func(doc int) bool) []int32 {
 	pooled := x.tallies.Get().(*[]tally)
 	defer x.tallies.Put(pooled)
 	tallies := *pooled
@@ -109,20 +107,18 @@ func (x *Index) Search(query string, offset, limit int, keep func(doc int) bool)
 			t.score = -1
 		}
 	}
+	total := 0
 	for score := best; score >= 0; score-- {
 		next[score], total = total, total+next[score]
 	}
-	page = make([]int, max(0, min(limit, total-offset)))
-	for doc, missing := 0, len(page); missing > 0; doc++ {
+	ranked := make([]int32, total)
+	for doc := range tallies {
 		if score := tallies[doc].score; score >= 0 {
-			if at := next[score] - offset; 0 <= at && at < len(page) {
-				page[at] = doc
-				missing--
-			}
+			ranked[next[score]] = int32(doc)
 			next[score]++
 		}
 	}
-	return page, total
+	return ranked
 }
 
 // score fills in the tallies, and returns the best score. Qualifiers only reorder what the other
