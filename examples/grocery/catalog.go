@@ -34,9 +34,10 @@ func (m *merchant) SearchCatalog(ctx context.Context, req *catalog.SearchRequest
 	offered := !byMethod || slices.ContainsFunc(filters.Methods, func(wanted ucp.MethodType) bool {
 		return slices.ContainsFunc(methods, func(m catalog.Method) bool { return strings.EqualFold(string(m.Type), string(wanted)) })
 	})
-	matches := m.goods.Search(req.Query, shelves[from.ID],
+	matches, done := m.goods.Search(req.Query, shelves[from.ID],
 		func(c goods.Category) bool { return offered && req.AllowsCategories(categories(c)...) },
 		func(o goods.Offer) bool { return (o.Stock > 0 || !needStock) && req.AllowsPrice(dollars(o.Price)) })
+	defer done()
 
 	result, err := catalog.PageFunc(ctx, req, matches, func(i int32) (catalog.Product, error) {
 		return m.product(m.goods.Products[i], from, req.Query), nil

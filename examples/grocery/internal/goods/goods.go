@@ -148,7 +148,8 @@ func (inv *Inventory) Product(id string) *Product {
 
 // Search returns the positions in Products of those that match text, best first. A blank text
 // matches all. Each is in a wanted category, and has a variant with a wanted offer on the shelf.
-func (inv *Inventory) Search(text string, shelf Shelf, wantCategory func(Category) bool, wantOffer func(Offer) bool) []int32 {
+// Call done once, when you have finished with the list.
+func (inv *Inventory) Search(text string, shelf Shelf, wantCategory func(Category) bool, wantOffer func(Offer) bool) (ranked []int32, done func()) {
 	wanted := make([]bool, len(inv.Categories))
 	for i, category := range inv.Categories {
 		wanted[i] = wantCategory(category)

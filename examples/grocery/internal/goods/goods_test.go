@@ -18,8 +18,15 @@ func load(tb testing.TB, n int) *goods.Inventory {
 	return inv
 }
 
-func find(inv *goods.Inventory, text string) (ids []string) {
-	for _, i := range inv.Search(text, goods.LincolnPark, func(goods.Category) bool { return true }, func(goods.Offer) bool { return true }) {
+func find(inv *goods.Inventory, text string) []string {
+	return filter(inv, text, goods.LincolnPark, func(goods.Category) bool { return true }, func(goods.Offer) bool { return true })
+}
+
+func filter(inv *goods.Inventory, text string, shelf goods.Shelf, category func(goods.Category) bool, offer func(goods.Offer) bool) []string {
+	ranked, done := inv.Search(text, shelf, category, offer)
+	defer done()
+	ids := []string{}
+	for _, i := range ranked {
 		ids = append(ids, inv.Products[i].ID)
 	}
 	return ids
@@ -87,11 +94,7 @@ func TestFiltersOnlyRemoveMatches(t *testing.T) {
 			p := inv.Product(id)
 			return !wantCategory(p.Category) || !slices.ContainsFunc(p.Variants, func(v goods.Variant) bool { return wantOffer(v.Offers[shelf]) })
 		})
-		got := []string{}
-		for _, i := range inv.Search(text, shelf, wantCategory, wantOffer) {
-			got = append(got, inv.Products[i].ID)
-		}
-		require.Equal(t, want, got, "%q up to %d", text, most)
+		require.Equal(t, want, filter(inv, text, shelf, wantCategory, wantOffer), "%q up to %d", text, most)
 	}
 }
 

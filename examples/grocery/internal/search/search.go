@@ -36,7 +36,7 @@ type Index struct {
 	size     int
 	postings map[string][]posting
 	words    []string // sorted
-	tallies  sync.Pool
+	scratch  sync.Pool
 }
 
 type posting struct{ doc, weight int32 }
@@ -44,10 +44,16 @@ type posting struct{ doc, weight int32 }
 // tally is one document's score during a search, and what the latest word added to it.
 type tally struct{ score, word, gain int32 }
 
+// scratch is the memory of one search. Allocating it anew would keep the collector running.
+type scratch struct {
+	tallies []tally
+	ranked  []int32
+}
+
 // New indexes the documents numbered from 0 to size-1.
 func New(size int, document func(int) Document) *Index {
 	x := &Index{size: size, postings: map[string][]posting{}}
-	x.tallies.New = func() any { return new(make([]tally, size)) }
+	x.scratch.New = func() any { return &scratch{make([]tally, size), make([]int32, size)} }
 	known := map[string][]string{} // Most fields repeat from one document to the next.
 	words := func(text string) []string {
 		if _, ok := known[text]; !ok {
@@ -86,11 +92,11 @@ func (x *Index) add(doc, weight int, words []string) {
 }
 
 // Search returns the documents that match query and that keep accepts, best first. Equal matches
-// come in order of number. A blank query matches every document.
-func (x *Index) Search(query string, keep func(doc int) bool) []int32 {
-	pooled := x.tallies.Get().(*[]tally)
-	defer x.tallies.Put(pooled)
-	tallies := *pooled
+// come in order of number. A blank query matches every document. Call done once, when you have
+// finished with the list.
+func (x *Index) Search(query string, keep func(doc int) bool) (ranked []int32, done func()) {
+	memory := x.scratch.Get().(*scratch)
+	tallies := memory.tallies
 	clear(tallies)
 
 	var best, least int32
@@ -111,14 +117,14 @@ func (x *Index) Search(query string, keep func(doc int) bool) []int32 {
 	for score := best; score >= 0; score-- {
 		next[score], total = total, total+next[score]
 	}
-	ranked := make([]int32, total)
+	ranked = memory.ranked[:total]
 	for doc := range tallies {
 		if score := tallies[doc].score; score >= 0 {
 			ranked[next[score]] = int32(doc)
 			next[score]++
 		}
 	}
-	return ranked
+	return ranked, func() { x.scratch.Put(memory) }
 }
 
 // score fills in the tallies, and returns the best score. Qualifiers only reorder what the other
