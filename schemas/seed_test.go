@@ -29,15 +29,15 @@ var samples = map[string]string{
 	".totals": `[{"type": "subtotal", "display_text": "x", "amount": 1},
 		{"type": "tax", "amount": 2, "lines": [{"display_text": "x", "amount": 2}]},
 		{"type": "discount", "amount": -1}, {"type": "total", "amount": 2}]`,
-	"_checkout.result.status": `"completed"`,
-	".closes":                 `"17:00"`,
-	".timezone":               `"America/Chicago"`,
-	".serves":                 `{"address": {"postal_code": "60614"}}`,
-	".automatic":              `false`,
-	".extends":                `"com.example.k"`,
-	".ucp.status":             `"success"`,
-	".request_constraints":    `{"required": ["x"]}`,
-	".constraints":            `{"required": ["x"]}`,
+	"complete_checkout.result.status": `"completed"`,
+	".closes":                         `"17:00"`,
+	".timezone":                       `"America/Chicago"`,
+	".serves":                         `{"address": {"postal_code": "60614"}}`,
+	".automatic":                      `false`,
+	".extends":                        `"com.example.k"`,
+	".ucp.status":                     `"success"`,
+	".request_constraints":            `{"required": ["x"]}`,
+	".constraints":                    `{"required": ["x"]}`,
 }
 
 // seed returns a valid document that has every member of a schema.
@@ -54,6 +54,11 @@ func seed(t *testing.T, schema object, path string) any {
 		properties, _ := schema["properties"].(object)
 		for name, property := range properties {
 			out[name] = seed(t, property.(object), path+"."+name)
+		}
+		if out["status"] == "completed" { // No checkout has both.
+			delete(out, "actions")
+		} else {
+			delete(out, "order")
 		}
 		if values, ok := schema["additionalProperties"].(object); ok {
 			key := anyName
