@@ -42,7 +42,7 @@ func TestABrokenIssuerIsAnOutage(t *testing.T) {
 		"expected JSON":    func(p *provider) { p.serve("/keys", "<html>") },
 		"not a JWKS":       func(p *provider) { p.serve("/keys", object{}) },
 		"1 MiB":            func(p *provider) { p.serve("/keys", strings.Repeat("x", 1<<20)) },
-		"answered 302":     func(p *provider) { p.handle("/keys", http.RedirectHandler(metadataPath, 302).ServeHTTP) },
+		"answered 302":     func(p *provider) { p.handle("/keys", http.RedirectHandler(metadataPath, http.StatusFound).ServeHTTP) },
 	} {
 		p := newProvider(key)
 		spoil(p)

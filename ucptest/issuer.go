@@ -122,22 +122,22 @@ func (i *Issuer) configure(cfg IssuerConfig) error {
 	for n := range cfg.Accounts {
 		a := &i.cfg.Accounts[n]
 		if a.Subject == "" || i.account(a.Subject) != a {
-			return fmt.Errorf("Accounts[%d] needs a Subject of its own", n)
+			return fmt.Errorf("IssuerConfig.Accounts[%d] needs a Subject of its own", n)
 		}
 		a.Name = cmp.Or(a.Name, a.Subject)
 		if a.Scopes = slices.Clone(a.Scopes); a.Scopes == nil {
 			a.Scopes = cfg.Scopes
 		}
 		if len(scopesAmong(a.Scopes, cfg.Scopes)) < len(a.Scopes) {
-			return fmt.Errorf("Accounts[%d] has a scope that the issuer lacks; add it to IssuerConfig.Scopes", n)
+			return fmt.Errorf("IssuerConfig.Accounts[%d] has a scope that the issuer lacks; add it to IssuerConfig.Scopes", n)
 		}
 	}
 	for n, c := range cfg.Clients {
 		if c.ID == "" || i.clients[c.ID] != nil {
-			return fmt.Errorf("Clients[%d] needs an ID of its own", n)
+			return fmt.Errorf("IssuerConfig.Clients[%d] needs an ID of its own", n)
 		}
 		if err := checkRedirectURIs(c.RedirectURIs); err != nil {
-			return fmt.Errorf("Clients[%d]: %w", n, err)
+			return fmt.Errorf("IssuerConfig.Clients[%d]: %w", n, err)
 		}
 		i.clients[c.ID] = &oauthClient{id: c.ID, name: c.ID, secret: c.Secret, redirects: slices.Clone(c.RedirectURIs)}
 	}

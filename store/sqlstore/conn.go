@@ -95,7 +95,7 @@ func (s *Store) transact(ctx context.Context, timeout time.Duration, fn func(con
 // query runs a statement once for each list of arguments, and calls scan on every row.
 func query(ctx context.Context, conn *sql.Conn, text string, argLists [][]any, scan func(*sql.Rows) error) error {
 	run := func(ctx context.Context, args ...any) (*sql.Rows, error) {
-		return conn.QueryContext(ctx, text, args...) //nolint:rowserrcheck // scanAll checks
+		return conn.QueryContext(ctx, text, args...)
 	}
 	if len(argLists) > 1 {
 		stmt, err := conn.PrepareContext(ctx, text)

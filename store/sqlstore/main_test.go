@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
@@ -60,7 +61,7 @@ func TestProcessesStartAndWriteTogether(t *testing.T) {
 				return nil
 			})
 		}
-		assert.NoError(t, g.Wait())
+		require.NoError(t, g.Wait())
 		assert.Equal(t, processes*replicaWrites, carts(t, dbtest.Open(t, dsn)))
 	})
 }
