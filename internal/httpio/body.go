@@ -80,10 +80,10 @@ func (b *Buffer) ReadJSON(r *http.Request, limit int64) *ucp.Error {
 		return TooLarge(limit)
 	case len(b.B) == 0:
 		return nil
-	case !isMediaType(first(r.Header, "Content-Type"), "application/json"):
+	case !isMediaType(First(r.Header, "Content-Type"), "application/json"):
 		return &ucp.Error{Code: ucp.CodeUnsupportedMediaType, Content: "The Content-Type header must be application/json."}
 	}
-	if coding := first(r.Header, "Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
+	if coding := First(r.Header, "Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
 		return &ucp.Error{Code: ucp.CodeUnsupportedMediaType, Content: "The body must be sent uncompressed, without a Content-Encoding header."}
 	}
 	return nil

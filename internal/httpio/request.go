@@ -9,8 +9,8 @@ import (
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
-// first is [http.Header.Get] for a name that is already in canonical form.
-func first(h http.Header, name string) string {
+// First is [http.Header.Get] for a name that is already in canonical form.
+func First(h http.Header, name string) string {
 	if values := h[name]; len(values) > 0 {
 		return values[0]
 	}
@@ -33,7 +33,7 @@ func unambiguous(h http.Header, name string) (string, *ucp.Error) {
 // ReadCaller fills in the credentials, request id and language of in. An Authorization scheme
 // other than Bearer is meant for someone else, such as a proxy, and is passed over.
 func ReadCaller(in *ucp.Inbound, h http.Header) *ucp.Error {
-	in.RequestID, in.Language = first(h, "Request-Id"), strings.Join(h["Accept-Language"], ", ")
+	in.RequestID, in.Language = First(h, "Request-Id"), strings.Join(h["Accept-Language"], ", ")
 	authorization, fault := unambiguous(h, "Authorization")
 	if fault != nil {
 		return fault
