@@ -48,11 +48,8 @@ type Registry struct {
 
 // New returns a registry, or says what is wrong with each bad pin.
 func New(cfg Config) (*Registry, error) {
-	switch {
-	case cfg.BaseURL == nil || cfg.Client == nil:
+	if cfg.BaseURL == nil || cfg.Client == nil {
 		return nil, errors.New("platform: Config needs a BaseURL and a Client")
-	case cfg.ListedOnly && len(cfg.Pinned) == 0:
-		return nil, errors.New("ListedPlatformsOnly is set and Platforms is empty, so no platform could call: list one")
 	}
 	offer := newOffer(cfg.Offered)
 	r := &Registry{
@@ -70,7 +67,7 @@ func New(cfg Config) (*Registry, error) {
 			err = errors.New("its Profile is listed twice")
 		}
 		if err != nil {
-			errs = append(errs, fmt.Errorf("Platforms[%d] (%s): %w", i, loggable(given.Profile), err))
+			errs = append(errs, fmt.Errorf("Options.Platforms[%d] (%s): %w", i, loggable(given.Profile), err))
 			continue
 		}
 		r.pins[pin.Profile] = pin

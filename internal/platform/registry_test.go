@@ -85,8 +85,6 @@ func TestBadPinsAreNamed(t *testing.T) {
 	require.ErrorContains(t, err, "has no Keys")
 	require.ErrorContains(t, err, "Platforms[1]")
 	assert.NotContains(t, err.Error(), "s3cret")
-	_, err = offline(platform.Config{ListedOnly: true})
-	require.ErrorContains(t, err, "Platforms is empty")
 }
 
 func TestABadProfileURLSaysWhatToSend(t *testing.T) {
