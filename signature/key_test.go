@@ -119,7 +119,7 @@ func TestKeyNeverPrintsItsPrivatePart(t *testing.T) {
 	slog.New(slog.NewJSONHandler(&out, nil)).Info("", "key", key, "keys", []*signature.Key{key})
 	assert.Contains(t, out.String(), `"key":"2026-q3"`)
 	for _, form := range []string{
-		fmt.Sprint([]byte(private[:4]))[1:12], fmt.Sprintf("%x", []byte(private[:4])), fmt.Sprintf("%#x, %#x", private[0], private[1]),
+		fmt.Sprintf("%d %d %d", private[0], private[1], private[2]), fmt.Sprintf("%x", []byte(private[:4])), fmt.Sprintf("%#x, %#x", private[0], private[1]),
 		base64.StdEncoding.EncodeToString(private[:9]), string(private[:4]),
 	} {
 		assert.NotContains(t, out.String(), form)

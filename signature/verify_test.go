@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -177,7 +178,8 @@ func TestSIG04_ASignatureThatCoversLessIsRefused(t *testing.T) {
 		assert.Equal(t, ucp.CodeSignatureInvalid, codeOf(t, err))
 		require.ErrorContains(t, err, "must cover "+name)
 	}
-	part := append(all[:4:4], append(all[5:], `"ucp-agent";key="profile": "https://platform.example/.well-known/ucp"`)...)
+	part := slices.Clone(all)
+	part[4] = `"ucp-agent";key="profile": "https://platform.example/.well-known/ucp"`
 	require.ErrorContains(t, request(part).verify(), `must cover "ucp-agent"`)
 	require.ErrorContains(t, request(all).verify("Webhook-Id"), `must cover "webhook-id"`)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,7 +27,12 @@ import (
 	"github.com/ucpkit/ucpkit/internal/guard"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// net/http reads these once in a process, so a test could not set them.
+	_ = os.Setenv("HTTPS_PROXY", "http://proxy.example:3128")
+	_ = os.Setenv("NO_PROXY", "none.example")
+	goleak.VerifyTestMain(m)
+}
 
 // These public addresses are only ever handed to the fake dialer.
 const publicV4, publicV6 = "11.22.33.44", "2a00:1::1"
@@ -113,7 +120,7 @@ func literal(addr string) string {
 }
 
 func TestFETCH02_SpecialUseAddressesAreNeverDialled(t *testing.T) {
-	for _, addr := range strings.Fields(`
+	for addr := range strings.FieldsSeq(`
 		0.0.0.0 0.1.2.3 10.0.0.1 10.255.255.255 100.64.0.0 100.127.255.255 127.0.0.1 127.255.0.9 168.63.129.16 169.254.0.1
 		169.254.255.255 172.16.0.0 172.31.255.255 192.0.0.192 192.0.2.1 192.31.196.1 192.52.193.1 192.88.99.1 192.168.1.1
 		192.175.48.1 198.18.0.0 198.19.255.255 198.51.100.1 203.0.113.1 224.0.0.1 239.255.255.255 240.0.0.1 255.255.255.255
@@ -138,7 +145,7 @@ func TestFETCH02_SpecialUseAddressesAreNeverDialled(t *testing.T) {
 }
 
 func TestPublicAddressesAreDialledAsResolved(t *testing.T) {
-	for _, addr := range strings.Fields(`
+	for addr := range strings.FieldsSeq(`
 		9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 172.15.255.255 172.32.0.0 198.17.255.255 198.20.0.0 223.255.255.255
 		2001:200::1 2003::1 2a00:1::1 ::ffff:11.22.33.44 64:ff9b::b16:212c`) {
 		n := &network{answers: []string{addr}}
@@ -210,7 +217,6 @@ func TestFETCH02_EachConnectionIsCheckedAnew(t *testing.T) {
 }
 
 func TestFETCH02_NoRedirectAndNoProxy(t *testing.T) {
-	t.Setenv("HTTPS_PROXY", "http://proxy.example:3128")
 	n := serveTLS(t, func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, "https://other.example/", http.StatusFound)
 	})
@@ -259,21 +265,25 @@ func TestAFewAddressesAreTriedByTurnsOfFamily(t *testing.T) {
 	assert.Equal(t, []string{"[2a00:1::1]:443", "11.0.0.1:443", "[2a00:1::2]:443", "11.0.0.2:443"}, n.dialled)
 }
 
+// answering returns a connection in memory whose peer answers with text, and then only listens.
+func answering(text string, closed func()) net.Conn {
+	ours, theirs := net.Pipe()
+	go func() {
+		defer closed()
+		_, _ = theirs.Read(make([]byte, 8192))
+		_, _ = io.WriteString(theirs, text)
+		_, _ = io.Copy(io.Discard, theirs)
+	}()
+	return ours
+}
+
 func TestFETCH03_NothingHangs(t *testing.T) {
 	hang := func(ctx context.Context, _ netip.AddrPort) (net.Conn, error) {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}
 	say := func(text string) func(context.Context, netip.AddrPort) (net.Conn, error) {
-		return func(context.Context, netip.AddrPort) (net.Conn, error) {
-			ours, theirs := net.Pipe()
-			go func() {
-				_, _ = theirs.Read(make([]byte, 8192))
-				_, _ = io.WriteString(theirs, text)
-				_, _ = io.Copy(io.Discard, theirs)
-			}()
-			return ours, nil
-		}
+		return func(context.Context, netip.AddrPort) (net.Conn, error) { return answering(text, func() {}), nil }
 	}
 	for name, c := range map[string]struct {
 		url  string
@@ -298,6 +308,25 @@ func TestFETCH03_NothingHangs(t *testing.T) {
 		_, err := get(c, literal(publicV4))
 		require.Error(t, err)
 		assert.Equal(t, time.Second, time.Since(start), "Close ends a dial")
+	})
+}
+
+func TestIdleConnectionsAreFewAndShortLived(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var open atomic.Int32
+		dial := func(context.Context, netip.AddrPort) (net.Conn, error) {
+			open.Add(1)
+			return answering("HTTP/1.1 204 No Content\r\n\r\n", func() { open.Add(-1) }), nil
+		}
+		c := guard.New(guard.Config{AllowLoopback: true, Resolve: new(network).resolve, Dial: dial})
+		for port := range 500 {
+			_, err := get(c, fmt.Sprint("http://127.0.0.1:", 1+port))
+			require.NoError(t, err)
+		}
+		synctest.Wait()
+		assert.EqualValues(t, 64, open.Load())
+		time.Sleep(time.Minute)
+		assert.Zero(t, open.Load())
 	})
 }
 
