@@ -69,6 +69,7 @@ func assertFault(t *testing.T, wire string, res shoptest.Response, code ucp.Code
 
 func TestERR01_DiscoveryErrorsOnBothWires(t *testing.T) {
 	shoptest.EachWire(t, func(t *testing.T, wire string) {
+		t.Helper()
 		open := shoptest.New(t, local, func(o *ucpkit.Options) { o.ContinueURL = "https://shop.example/start" })
 		listed := shoptest.New(t, local, func(o *ucpkit.Options) { o.ListedPlatformsOnly = true })
 		untouched := host(t, func(http.ResponseWriter, *http.Request) { t.Error("a refused URL was fetched") })
@@ -107,6 +108,7 @@ func TestERR01_DiscoveryErrorsOnBothWires(t *testing.T) {
 
 func TestNEG04_ResponsesListWhatWasNegotiated(t *testing.T) {
 	shoptest.EachWire(t, func(t *testing.T, wire string) {
+		t.Helper()
 		var last ucp.Call
 		server := shoptest.New(t, local, watch(&last), func(o *ucpkit.Options) {
 			o.Capabilities = []ucp.Capability{{Name: recipes, Version: "2026-01-01", Schema: "https://example.com/r.json", Extends: []string{ucp.CapCart}}}
@@ -129,6 +131,7 @@ func TestNEG04_ResponsesListWhatWasNegotiated(t *testing.T) {
 func TestSIG08_SignedCallsOnBothWires(t *testing.T) {
 	key, stranger := must(signature.GenerateKey()), must(signature.GenerateKey())
 	shoptest.EachWire(t, func(t *testing.T, wire string) {
+		t.Helper()
 		var last ucp.Call
 		agent := shoptest.Agent{Wire: wire, Token: shoptest.Alice, Profile: host(t, document(withKeys(profileJSON(ucp.CapCart), key)))}
 		agent.Server = shoptest.New(t, local, watch(&last), func(o *ucpkit.Options) { o.RequireSignatures, o.Platforms = true, nil })
@@ -160,6 +163,7 @@ func TestSIG08_SignedCallsOnBothWires(t *testing.T) {
 func TestSignaturesBehindAProxyThatStripsThePrefix(t *testing.T) {
 	key := must(signature.GenerateKey())
 	shoptest.EachWire(t, func(t *testing.T, wire string) {
+		t.Helper()
 		agent := shoptest.Agent{Wire: wire, Token: shoptest.Alice, Server: shoptest.New(t, func(o *ucpkit.Options) {
 			o.BaseURL, o.RequireSignatures, o.Platforms[0].Keys = "https://shop.example/agents/ucp", true, []ucp.JWK{key.Public()}
 		})}
@@ -194,6 +198,7 @@ func TestSignaturesBehindAProxyThatStripsThePrefix(t *testing.T) {
 func TestSIG10_SIG11_ResponsesVerifyAgainstThePublishedKeys(t *testing.T) {
 	current, old := must(signature.GenerateKey()), must(signature.GenerateKey())
 	shoptest.EachWire(t, func(t *testing.T, wire string) {
+		t.Helper()
 		for _, all := range []bool{false, true} {
 			server := shoptest.New(t, func(o *ucpkit.Options) { o.SigningKeys, o.SignResponses = []*signature.Key{current, old}, all })
 			serve := func(r *http.Request) *httptest.ResponseRecorder {
@@ -219,6 +224,7 @@ func TestSIG10_SIG11_ResponsesVerifyAgainstThePublishedKeys(t *testing.T) {
 func TestSIG06_FETCH07_OnBothWires(t *testing.T) {
 	key := must(signature.GenerateKey())
 	shoptest.EachWire(t, func(t *testing.T, wire string) {
+		t.Helper()
 		var last ucp.Call
 		server := shoptest.New(t, watch(&last), func(o *ucpkit.Options) {
 			o.Guests = []string{ucp.CapCart}
