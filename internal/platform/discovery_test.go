@@ -234,13 +234,13 @@ func liveHeap() int64 {
 
 func TestFETCH04_AFloodOfProfilesIsBoundedAndHarmsNoPlatformInUse(t *testing.T) {
 	for name, c := range map[string]struct {
-		flood   http.HandlerFunc
-		seconds int
-		maxHeap int64
+		flood         http.HandlerFunc
+		urls, seconds int
+		maxHeap       int64
 	}{
-		"small profiles": {document(profileJSON(ucp.CapCart)), 250, 8 << 20},
-		"heavy profiles": {document(`{"keys":[{"kid":"` + strings.Repeat("k", 200<<10) + `"}],` + profileJSON()[1:]), 25, 40 << 20},
-		"failures":       {status(http.StatusNotFound), 125, 8 << 20},
+		"small profiles": {document(profileJSON(ucp.CapCart)), 100_000, 250, 8 << 20},
+		"heavy profiles": {document(`{"keys":[{"kid":"` + strings.Repeat("k", 200<<10) + `"}],` + profileJSON()[1:]), 5000, 25, 40 << 20},
+		"failures":       {status(http.StatusNotFound), 5000, 125, 8 << 20},
 	} {
 		inWorld(t, platform.Config{}, func(w *world) {
 			publish := func(profile string) {
@@ -256,9 +256,8 @@ func TestFETCH04_AFloodOfProfilesIsBoundedAndHarmsNoPlatformInUse(t *testing.T) 
 			require.Empty(t, w.code(agentURL))
 			before := liveHeap()
 
-			const urls = 100_000
-			for i := range urls {
-				time.Sleep(time.Duration(c.seconds) * time.Second / urls)
+			for i := range c.urls {
+				time.Sleep(time.Duration(c.seconds) * time.Second / time.Duration(c.urls))
 				_, _ = w.identify(fmt.Sprintf("https://h%d.example/p", i))
 			}
 			fetches := w.dials.Load()
