@@ -49,9 +49,9 @@ func (d *dialect) statements(prefix string) statements {
 		live    = "(r.expires IS NULL OR r.expires > $1)"
 	)
 	return statements{
-		get: d.spell(prefix, `SELECT `+columns+` FROM {keyed} AND `+live),
+		get: d.spell(prefix, `SELECT `+columns+` FROM {keyed} AND `+live+` {replan}`),
 		due: d.spell(prefix, `SELECT `+columns+` FROM {p}records AS r
-			WHERE `+live+` AND kind = $2 AND due <= $3 ORDER BY due LIMIT $4`),
+			WHERE `+live+` AND kind = $2 AND due <= $3 {replan} ORDER BY due LIMIT $4`),
 		overwrite: d.spell(prefix, `INSERT INTO {p}records AS r (`+columns+`) {rows}
 			ON CONFLICT (kind, id) DO UPDATE SET
 				replaced = CASE WHEN `+live+` THEN r.version ELSE 0 END, version = excluded.version,
@@ -59,7 +59,7 @@ func (d *dialect) statements(prefix string) statements {
 			RETURNING kind, id, replaced`),
 		deleteAndCommit: d.spell(prefix, `DELETE FROM {p}records WHERE expires = 0 AND version = 0; `+commit),
 		sweep: d.spell(prefix, `DELETE FROM {p}records WHERE {row} {among}
-			(SELECT {row} FROM {p}records WHERE expires <= $1 ORDER BY expires LIMIT $2 {unlocked}))`),
+			(SELECT {row} FROM {p}records WHERE expires <= $1 {replan} ORDER BY expires LIMIT $2 {unlocked}))`),
 	}
 }
 

@@ -27,6 +27,10 @@ func postgresDialect() *dialect {
 				FROM (SELECT $2::bytea) AS d (data),
 					unnest($3::int[], $4::int[], $5::int[], $6::int[], $7::int[], $8::bigint[], $9::bigint[], $10::bigint[])
 					AS i (at_kind, at_id, at_rest, at_value, at_end, version, expires, due)`,
+			// The server would keep a plan made for a tiny table, which reads all of it, until it
+			// next analyzes, however fast the table grows meanwhile. This condition is always
+			// true, and looks costly only to a plan meant for reuse, so none is reused.
+			"{replan}", "AND ($1::bigint IS NOT NULL OR (SELECT count(*) FROM generate_series(1, 2000000)) > 0)",
 			"{row}", "ctid",
 			"{among}", "= ANY (ARRAY",
 			"{unlocked}", "FOR UPDATE SKIP LOCKED",

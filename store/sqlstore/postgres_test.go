@@ -3,6 +3,8 @@ package sqlstore_test
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
+	"fmt"
 	"net"
 	"net/url"
 	"sync"
@@ -18,15 +20,15 @@ import (
 	"github.com/ucpkit/ucpkit/store/sqlstore"
 )
 
-// statistic returns a counter of the database, once the closed sessions have reported theirs.
-func statistic(t *testing.T, dsn, name string) int {
+// statistic queries a counter, once the closed sessions have reported theirs.
+func statistic(t *testing.T, dsn, query string) int {
 	t.Helper()
 	db := dbtest.Open(t, dsn)
 	const sessions = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'"
 	for number(t, db, sessions) > 1 {
 		time.Sleep(10 * time.Millisecond)
 	}
-	return number(t, db, "SELECT "+name+" FROM pg_stat_database WHERE datname = current_database()")
+	return number(t, db, query)
 }
 
 // proxy stands between a pool and a fresh database, to break their connections.
@@ -223,4 +225,32 @@ func TestContractUnderOtherSettings(t *testing.T) {
 	q.Set("default_query_exec_mode", "simple_protocol") // as behind a transaction pooler
 	u.RawQuery = q.Encode()
 	contract(t, replicas{open(t, dbtest.Open(t, u.String())), open(t, dbtest.Open(t, u.String()))})
+}
+
+// A plan that was cached while the table was small must not read all of it once it has grown.
+func TestPostgresKeepsToTheIndexAsTheTableGrows(t *testing.T) {
+	dsn := dbtest.Postgres(t)
+	db := dbtest.Open(t, dsn)
+	db.SetMaxOpenConns(1)
+	ctx, st := t.Context(), open(t, db)
+	use := func(times int) {
+		for range times {
+			require.NoError(t, share(64, 64, func() error { _, err := st.Get(ctx, cart(rand.Text()).Key); return err }))
+			require.NoError(t, keyedWrite(ctx, st))
+			require.NoError(t, st.Commit(ctx, cart("absent").Delete()))
+			_, err := st.Due(ctx, "cart", time.Now(), 10)
+			require.NoError(t, err)
+			_, err = st.Sweep(ctx, 10)
+			require.NoError(t, err)
+		}
+	}
+	run(t, db, "ALTER TABLE ucp_records SET (autovacuum_enabled = false)")
+	use(1)
+	run(t, db, "VACUUM ANALYZE ucp_records")
+	use(10)
+	const rows = 20_000
+	run(t, db, fmt.Sprintf("INSERT INTO ucp_records (kind, id, version, owner, value) SELECT 'old', int4send(n), 1, '', '' FROM generate_series(1, %d) n", rows))
+	use(3)
+	require.NoError(t, db.Close())
+	require.Less(t, statistic(t, dsn, "SELECT seq_tup_read FROM pg_stat_user_tables WHERE relname = 'ucp_records'"), rows)
 }

@@ -20,6 +20,7 @@ func sqliteDialect() *dialect {
 			"{bytes}", "BLOB",
 			"{keyed}", "{p}records AS r WHERE kind = ?2 AND id = ?3",
 			"{rows}", "VALUES (?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+			"{replan}", "",
 			"{row}", "rowid",
 			"{among}", "IN (SELECT * FROM",
 			"{unlocked}", "",

@@ -145,5 +145,5 @@ func TestCrossedCommitsDoNotDeadlock(t *testing.T) {
 	for _, db := range pools {
 		require.NoError(t, db.Close())
 	}
-	require.Zero(t, statistic(t, dsn, "deadlocks"))
+	require.Zero(t, statistic(t, dsn, "SELECT deadlocks FROM pg_stat_database WHERE datname = current_database()"))
 }
