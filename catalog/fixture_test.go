@@ -121,11 +121,16 @@ var limits = ucp.Limits{LookupIDs: 12, Page: 20}
 // places has the store "clark" and, for every shopper, the saved address "home".
 func places(tb testing.TB) *location.Directory {
 	tb.Helper()
+	return placesNamed(tb, "clark", "home")
+}
+
+func placesNamed(tb testing.TB, store, address string) *location.Directory {
+	tb.Helper()
 	directory, err := location.NewDirectory(location.DirectoryConfig{
-		Stores: []location.Store{{Location: location.Location{ID: "clark", Name: "Clark Street"}}},
+		Stores: []location.Store{{Location: location.Location{ID: store, Name: "Clark Street"}}},
 		Saved: func(context.Context, string) (location.Saved, error) {
 			return location.Saved{Addresses: []location.BuyerAddressLocation{
-				{ID: "home", Name: "Home", Address: ucp.PostalAddress{PostalCode: "60614"}},
+				{ID: address, Name: "Home", Address: ucp.PostalAddress{PostalCode: "60614"}},
 			}}, nil
 		},
 	})

@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/ucpkit/ucpkit/ucp"
 )
@@ -31,7 +30,7 @@ func (r Rules) resolve(ctx context.Context, from *ucp.Context, to *Destination) 
 	if hint.Kind == ucp.HintNone {
 		hint.Address = ucp.PostalAddress{AddressRegion: to.AddressRegion, AddressCountry: to.AddressCountry}
 	}
-	return hint, atDestination(err)
+	return hint, err
 }
 
 // resolvePlace resolves an id that, unlike those of a context, may be a store's or a saved address's.
@@ -40,11 +39,11 @@ func (r Rules) resolvePlace(ctx context.Context, rest ucp.Context, id string) (u
 	store.Location, address.BuyerAddressLocation = id, id
 	hint, notStore := r.Hint(ctx, &store)
 	if !unknownPlace(notStore) {
-		return hint, atDestination(notStore)
+		return hint, notStore
 	}
 	hint, err := r.Hint(ctx, &address)
 	if !unknownPlace(err) {
-		return hint, atDestination(err)
+		return hint, err
 	}
 	return hint, reword(notStore, func(m *ucp.Message) {
 		if m.Code == ucp.CodeLocationNotFound {
@@ -58,16 +57,6 @@ func (r Rules) resolvePlace(ctx context.Context, rest ucp.Context, id string) (u
 func unknownPlace(err error) bool {
 	refusal := ucp.AsRefusal(err)
 	return refusal != nil && refusal.Code() == ucp.CodeLocationNotFound
-}
-
-// atDestination makes a refusal of a context speak of the destination that stood in for it.
-func atDestination(err error) error {
-	return reword(err, func(m *ucp.Message) {
-		if strings.HasPrefix(m.Path, contextPath) {
-			names := strings.NewReplacer("context.buyer_address_location", "filters.fulfills_to.location", "context.", "filters.fulfills_to.")
-			m.Path, m.Content = names.Replace(m.Path), names.Replace(m.Content)
-		}
-	})
 }
 
 // undeliverable points a merchant's refusal of a place at the field that named the place.
@@ -93,14 +82,10 @@ func undeliverable(err error, hint ucp.Hint, to *Destination) error {
 	})
 }
 
-// reword returns a copy of the refusal in err with each message edited, or err if it holds none.
+// reword returns a copy of the refusal in err, with each message edited.
 func reword(err error, edit func(*ucp.Message)) error {
-	refusal := ucp.AsRefusal(err)
-	if refusal == nil {
-		return err
-	}
-	edited := *refusal
-	edited.Messages = slices.Clone(refusal.Messages)
+	edited := *ucp.AsRefusal(err)
+	edited.Messages = slices.Clone(edited.Messages)
 	for i := range edited.Messages {
 		edit(&edited.Messages[i])
 	}
