@@ -105,7 +105,7 @@ func TestTheServerMountsBesideAnAppsRoutes(t *testing.T) {
 	for _, prefix := range []string{"", "/api/ucp", "/épicerie"} {
 		agent, _ := serve(t, shoptest.REST, new(careless), store.NewMemory(), func(o *ucpkit.Options) { o.BaseURL += prefix })
 		mux := http.NewServeMux()
-		for _, pattern := range []string{"GET /", prefix + "/images/", "/.well-known/security.txt"} {
+		for _, pattern := range []string{"GET /", "GET " + prefix + "/images/", "GET /.well-known/security.txt"} {
 			mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })
 		}
 		agent.Server.Mount(mux)
