@@ -62,8 +62,10 @@ func TestID03_IntrospectionChecksTheAnswer(t *testing.T) {
 
 func TestIntrospectionOutagesAreNotRemembered(t *testing.T) {
 	for reason, spoil := range map[string]func(*provider){
-		"answered 401":           func(p *provider) { p.fail("/ask", 401) },
-		"answered 307":           func(p *provider) { p.handle("/ask", http.RedirectHandler("/keys", http.StatusTemporaryRedirect).ServeHTTP) },
+		"answered 401": func(p *provider) { p.fail("/ask", 401) },
+		"answered 307": func(p *provider) {
+			p.handle("/ask", http.RedirectHandler("/keys", http.StatusTemporaryRedirect).ServeHTTP)
+		},
 		`"active"`:               func(p *provider) { p.vouch(object{"active": "true"}) },
 		"JSON object":            func(p *provider) { p.fail("/ask", 200) },
 		"introspection_endpoint": func(p *provider) { p.serve(metadataPath, object{"issuer": issuer}) },

@@ -125,6 +125,7 @@ func TestID03_TheServerAnswersEachKindOfToken(t *testing.T) {
 				want[revoked] = ucp.CodeIdentityRequired
 			}
 			shoptest.EachWire(t, func(t *testing.T, wire string) {
+				t.Helper()
 				for token, code := range want {
 					agent := shoptest.Agent{Server: s.shop, Wire: wire, Token: token}
 					assert.Equal(t, code, agent.Call(t, "create_cart", shoptest.Args{Body: "{" + shoptest.Lines("butter", 1) + "}"}).Code())
@@ -140,6 +141,7 @@ func TestAnIssuersOutageAnswers503(t *testing.T) {
 	p.fail("/keys", http.StatusBadGateway)
 	server := shoptest.New(t, func(o *ucpkit.Options) { o.Auth = newJWT(t, p, auth.JWTConfig{}) })
 	shoptest.EachWire(t, func(t *testing.T, wire string) {
+		t.Helper()
 		agent := shoptest.Agent{Server: server, Wire: wire, Token: sign(t, key, nil)}
 		assert.Equal(t, http.StatusServiceUnavailable, agent.Call(t, "get_cart", shoptest.Args{ID: "any"}).Status)
 	})

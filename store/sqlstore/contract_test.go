@@ -58,11 +58,15 @@ func contract(t *testing.T, st store.Store) {
 }
 
 func TestContract(t *testing.T) {
-	dbtest.Each(t, func(t *testing.T, dsn string) { contract(t, open(t, dbtest.Open(t, dsn))) })
+	dbtest.Each(t, func(t *testing.T, dsn string) {
+		t.Helper()
+		contract(t, open(t, dbtest.Open(t, dsn)))
+	})
 }
 
 func TestContractOnOneConnection(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, dsn string) {
+		t.Helper()
 		db := dbtest.Open(t, dsn)
 		db.SetMaxOpenConns(1)
 		contract(t, open(t, db))
@@ -92,6 +96,7 @@ func (r replicas) Sweep(ctx context.Context, limit int) (int, error) {
 
 func TestContractAcrossReplicas(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, dsn string) {
+		t.Helper()
 		var all replicas
 		for range 4 {
 			all = append(all, open(t, dbtest.Open(t, dsn)))

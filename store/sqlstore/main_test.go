@@ -49,6 +49,7 @@ func replica(ctx context.Context, dsn string) error {
 
 func TestProcessesStartAndWriteTogether(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, dsn string) {
+		t.Helper()
 		const processes = 4
 		var g errgroup.Group
 		for range processes {

@@ -46,6 +46,7 @@ func TestBadOptionsNameTheField(t *testing.T) {
 
 func TestReplicasMigrateTogetherAndPrefixesKeepShopsApart(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, dsn string) {
+		t.Helper()
 		for _, prefix := range []string{"a_", "b_", "c", strings.Repeat("z", 40)} {
 			require.NoError(t, share(8, 8, func() error {
 				db := dbtest.Open(t, dsn)
@@ -62,6 +63,7 @@ func TestReplicasMigrateTogetherAndPrefixesKeepShopsApart(t *testing.T) {
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, dsn string) {
+		t.Helper()
 		db := dbtest.Open(t, dsn)
 		require.NoError(t, open(t, db).Commit(t.Context(), cart("a").Put()))
 		run(t, db, "INSERT INTO ucp_migrations VALUES (999)")
@@ -76,6 +78,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 
 func TestTheHostsTablesAreLeftAlone(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, dsn string) {
+		t.Helper()
 		db := dbtest.Open(t, dsn)
 		run(t, db, "CREATE TABLE a_migrations (name TEXT); CREATE TABLE b_records (name TEXT)")
 		_, err := sqlstore.New(t.Context(), db, sqlstore.Options{Prefix: "a_"})
@@ -88,6 +91,7 @@ func TestTheHostsTablesAreLeftAlone(t *testing.T) {
 
 func TestManualMigrations(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, dsn string) {
+		t.Helper()
 		db, opts := dbtest.Open(t, dsn), sqlstore.Options{Prefix: "shop_", ManualMigrations: true}
 		_, err := sqlstore.New(t.Context(), db, opts)
 		require.ErrorContains(t, err, "sqlstore.DDL from index 0")
@@ -106,6 +110,7 @@ func TestManualMigrations(t *testing.T) {
 // The fixtures are frozen: every later release must open them.
 func TestFormat1Opens(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, dsn string) {
+		t.Helper()
 		fixture, err := os.ReadFile("testdata/format1." + string(dialectOf(dsn)) + ".sql")
 		require.NoError(t, err)
 		scripts, err := sqlstore.DDL(dialectOf(dsn), "")

@@ -38,6 +38,7 @@ func commitLater(ctx context.Context, st store.Store, writes ...store.Write) <-c
 
 func TestBlockedWritersHoldNeitherReadersNorCallersWhoLeave(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, dsn string) {
+		t.Helper()
 		ctx, st := t.Context(), open(t, dbtest.Open(t, dsn))
 		require.NoError(t, st.Commit(ctx, cart("old").Put()))
 		release := blockWriters(t, dsn)
@@ -71,6 +72,7 @@ func TestBlockedWritersHoldNeitherReadersNorCallersWhoLeave(t *testing.T) {
 
 func TestWhatNoDatabaseHoldsIsRefused(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, dsn string) {
+		t.Helper()
 		ctx, st := t.Context(), open(t, dbtest.Open(t, dsn))
 		long := strings.Repeat("x", store.MaxIDLength+1)
 		for _, key := range []store.Key{{Kind: "cart", ID: long}, {Kind: long}, {Kind: "a\x00"}, {Kind: "\xff"}} {
@@ -92,6 +94,7 @@ func TestWhatNoDatabaseHoldsIsRefused(t *testing.T) {
 
 func TestSweepAndDeleteRemoveRows(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, dsn string) {
+		t.Helper()
 		db := dbtest.Open(t, dsn)
 		ctx, st, live := t.Context(), open(t, db), cart("live").Put()
 		writes := []store.Write{live}
