@@ -1,14 +1,10 @@
 package ucpkit
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ucpkit/ucpkit/internal/httpio"
 	"github.com/ucpkit/ucpkit/internal/pipeline"
@@ -124,19 +120,6 @@ func (s *Server) serveDocument(path string, document any) error {
 	if err != nil {
 		return fmt.Errorf("%s would be invalid: %w", path, err)
 	}
-	sum := sha256.Sum256(body)
-	etag := fmt.Sprintf(`"%x"`, sum[:12])
-	s.router.addWellKnown(path, func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet && r.Method != http.MethodHead {
-			httpio.WriteError(w, httpio.WrongMethod(w, "GET, HEAD"))
-			return
-		}
-		h := w.Header()
-		h.Set("Content-Type", "application/json")
-		h.Set("Cache-Control", "public, max-age=300")
-		h.Set("Access-Control-Allow-Origin", "*")
-		h.Set("ETag", etag)
-		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body))
-	})
+	s.router.addWellKnown(path, httpio.Document(body))
 	return nil
 }

@@ -101,8 +101,10 @@ type Reply struct {
 	Status int
 	// Body is the JSON of the result, refusal or fault.
 	Body []byte
-	// Err is the fault, or nil. A refusal is none.
+	// Err is the fault, or nil.
 	Err *Error
+	// Refused reports that Body is a [Refusal], which is no fault.
+	Refused bool
 	// RequestID is the call's.
 	RequestID string
 	// Challenge is the WWW-Authenticate header, or "".

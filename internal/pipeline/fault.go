@@ -53,6 +53,7 @@ func (c *call) failure(ctx context.Context, err error) answer {
 func (c *call) reply(a *answer) ucp.Reply {
 	reply := ucp.Reply{Status: a.Status, Body: a.body, RequestID: c.RequestID}
 	if a.fault == nil {
+		reply.Refused = a.Code != ""
 		return reply
 	}
 	fault := *a.fault // It may be shared.

@@ -176,6 +176,10 @@ func (d *decoder) value(n *node, v reflect.Value) {
 		}
 	case kindTime:
 		d.time(v)
+	case kindNumber:
+		if d.expect('0', "a number") {
+			v.SetString(string(d.next()))
+		}
 	case kindRaw:
 		d.raw(n, v)
 	case kindAny:

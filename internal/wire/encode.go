@@ -68,6 +68,8 @@ func (e *encoder) value(out []byte, n *node, p unsafe.Pointer) []byte {
 		out = strconv.AppendBool(out, *(*bool)(p))
 	case kindTime:
 		out = e.time(out, n, (*time.Time)(p))
+	case kindNumber:
+		out = e.open(out, *(*json.Number)(p))
 	case kindRaw:
 		out = e.open(out, *(*json.RawMessage)(p))
 	case kindAny:
@@ -125,7 +127,7 @@ func isZero(n *node, p unsafe.Pointer) bool {
 // probe returns the offset of the word that is zero exactly when a value of n is unset, or -1.
 func probe(n *node) int {
 	switch n.kind {
-	case kindString:
+	case kindString, kindNumber:
 		return int(unsafe.Sizeof(uintptr(0))) // its length
 	case kindPointer, kindMap, kindList, kindRaw, kindAny:
 		return 0 // Each starts with a pointer that is nil when it is.

@@ -51,6 +51,7 @@ const (
 	kindFloat
 	kindBool
 	kindTime
+	kindNumber
 	kindRaw
 	kindAny
 	kindPointer
@@ -165,6 +166,8 @@ func (c compiler) node(t reflect.Type) (*node, error) {
 		n.kind = kindTime
 	case t == reflect.TypeFor[Raw](), t == reflect.TypeFor[json.RawMessage]():
 		n.kind = kindRaw
+	case t == reflect.TypeFor[json.Number]():
+		n.kind = kindNumber
 	case k == reflect.String:
 		n.kind = kindString
 	case k >= reflect.Int && k <= reflect.Int64:

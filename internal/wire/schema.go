@@ -40,7 +40,7 @@ func (s *schemer) node(n *node) map[string]any {
 	case kindInt:
 		out = map[string]any{"type": "integer", "minimum": -MaxInteger, "maximum": MaxInteger}
 		bounds(out, n, "minimum", "maximum")
-	case kindFloat:
+	case kindFloat, kindNumber:
 		out["type"] = "number"
 		bounds(out, n, "minimum", "maximum")
 	case kindBool:
