@@ -119,7 +119,7 @@ func (t *tool) invalid(err error, m *meta, payload []byte) *ucp.Error {
 	fault := &ucp.Error{Code: ucp.CodeInvalidRequest}
 	hint := ""
 	for i, v := range found {
-		if m.Agent.Profile == "" && (v.Path == "$.meta" || strings.HasPrefix(v.Path, "$.meta['ucp-agent']")) {
+		if m.Agent.Profile == "" && (v.Path == "$.meta" || strings.HasPrefix(v.Path, `$.meta["ucp-agent"]`)) {
 			fault.Code = ucp.CodeInvalidProfileURL
 			hint = ` Name your platform's profile in meta, as in {"meta": {"ucp-agent": {"profile": "https://platform.example/profile.json"}}}.`
 		}
