@@ -68,5 +68,5 @@ func TestExtensionsAreAbsentUnlessNegotiated(t *testing.T) {
 	res := s.put("", shoptest.Lines("butter", 1), `"discounts":{"codes":["TEN"]}`)
 	assert.Equal(t, []string{"butter×1=299"}, lines(shoptest.Result[cart.Cart](t, res)))
 	assert.NotContains(t, string(res.Body), "discount")
-	assert.NotContains(t, string(res.Body), "consent")
+	assert.NotContains(t, string(res.Body), "buyer")
 }

@@ -243,7 +243,11 @@ func (e *encoder) object(out []byte, n *node, p unsafe.Pointer) []byte {
 		case f.kind == kindString && !f.validates:
 			out = append(e.string(append(out, f.prefix...), f.node, *(*string)(at)), ',')
 		default:
+			start := len(out)
 			out = append(e.value(append(out, f.prefix...), f.node, at), ',')
+			if f.kind == kindObject && !f.required && len(out)-start == len(f.prefix)+len("{},") {
+				out = out[:start] // All that it held was left out.
+			}
 		}
 		if len(e.found) > mark {
 			e.underName(mark, f.name)
