@@ -28,3 +28,11 @@ func BenchmarkUcpkit(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkEngine updates a five-line cart on the cart engine, for profiling.
+func BenchmarkEngine(b *testing.B) {
+	b.ReportAllocs()
+	for call := engineUpdate(overREST, 5); b.Loop(); {
+		call()
+	}
+}

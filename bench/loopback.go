@@ -38,22 +38,25 @@ func serve(name, addr string) {
 	check(http.ListenAndServe(addr, h))
 }
 
-// process is a server that has the first core to itself.
+// The cores that a server may use.
+const firstCore, bothCores = "0", "0,1"
+
+// process is a running server.
 type process struct {
 	*exec.Cmd
 	url string
 }
 
 func startSelf(name string, stdin []byte) process {
-	return start(stdin, nil, must(os.Executable()), "-serve", name)
+	return start(stdin, nil, firstCore, must(os.Executable()), "-serve", name)
 }
 
 // start runs a program with an -addr flag, and waits until it listens.
-func start(stdin []byte, log io.Writer, program ...string) process {
+func start(stdin []byte, log io.Writer, cores string, program ...string) process {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	addr := listener.Addr().String()
 	check(listener.Close())
-	p := process{exec.Command("taskset", slices.Concat([]string{"-c", "0"}, program, []string{"-addr", addr})...), "http://" + addr}
+	p := process{exec.Command("taskset", slices.Concat([]string{"-c", cores}, program, []string{"-addr", addr})...), "http://" + addr}
 	p.Stdin, p.Stdout, p.Stderr = bytes.NewReader(stdin), log, log
 	check(p.Start())
 	for range 600 {

@@ -2,7 +2,8 @@
 //
 //	go run -C bench . [flags] [suite ...]
 //
-// With no suite it runs all but soak. The suites over loopback need Linux, two cores and wrk.
+// With no suite it runs all but soak. The suites over loopback need Linux, two cores and wrk, and
+// the rows for PostgreSQL need the URL of a scratch database in UCPKIT_TEST_POSTGRES.
 package main
 
 import (
@@ -18,9 +19,11 @@ import (
 )
 
 var (
-	rounds = flag.Int("rounds", 5, "measurements of each thing; the median is shown")
-	slice  = flag.Duration("slice", 200*time.Millisecond, "length of one measurement in process")
-	load   = flag.Duration("load", 2*time.Second, "length of one measurement under load, in whole seconds")
+	rounds  = flag.Int("rounds", 5, "measurements of each thing; the median is shown")
+	slice   = flag.Duration("slice", 200*time.Millisecond, "length of one measurement in process")
+	calls   = flag.Int("calls", 100, "calls of each operation in one round")
+	soakFor = flag.Duration("soak", 5*time.Minute, "length of the soak")
+	load    = flag.Duration("load", 2*time.Second, "length of one measurement under load, in whole seconds")
 )
 
 type suite struct {
@@ -29,8 +32,15 @@ type suite struct {
 }
 
 var suites = []suite{
+	{"new", timeNew},
 	{"peers", compareInProcess},
 	{"loopback", compareOverLoopback},
+	{"example", compareExample},
+	{"operations", timeOperations},
+	{"options", timeOptions},
+	{"scale", timeScale},
+	{"durable", timeDurableWrites},
+	{"soak", soak},
 }
 
 // scratch returns a directory that lasts for the run.

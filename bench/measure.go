@@ -19,10 +19,14 @@ func medians(rounds int, measurements []func() float64) []float64 {
 	}
 	out := make([]float64, len(samples))
 	for i, s := range samples {
-		slices.Sort(s)
-		out[i] = s[len(s)/2]
+		out[i] = median(s)
 	}
 	return out
+}
+
+func median(samples []float64) float64 {
+	slices.Sort(samples)
+	return samples[len(samples)/2]
 }
 
 // timed returns the measurement of call's mean time in microseconds, on one core, garbage

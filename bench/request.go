@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -24,9 +25,16 @@ type request struct {
 	header                   http.Header
 }
 
+func signedIn() http.Header {
+	return http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer " + token}}
+}
+
 // newRequest returns the call of op over a wire. The id and the payload may be empty.
 func newRequest(wire string, op *ucp.Operation, id, payload string) request {
-	r := request{wire: wire, header: http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer " + token}}}
+	r := request{wire: wire, header: signedIn()}
+	if op.KeyRequired {
+		r.header.Set("Idempotency-Key", rand.Text())
+	}
 	if wire == overREST {
 		r.method, r.path = op.HTTP()
 		r.path, r.body = strings.Replace(r.path, "{id}", id, 1), payload
@@ -34,14 +42,22 @@ func newRequest(wire string, op *ucp.Operation, id, payload string) request {
 		return r
 	}
 	arguments := `"meta":{"ucp-agent":{"profile":"` + profile + `"}}`
+	if op.KeyRequired {
+		arguments = strings.TrimSuffix(arguments, "}") + `,"idempotency-key":"` + r.header.Get("Idempotency-Key") + `"}`
+	}
 	if id != "" {
 		arguments += `,"id":"` + id + `"`
 	}
 	if op.Argument != "" {
 		arguments += `,"` + op.Argument + `":` + payload
 	}
-	r.method, r.path = http.MethodPost, "/mcp"
-	r.body = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"` + op.Name + `","arguments":{` + arguments + `}}}`
+	return r.callTool("/mcp", op.Name, "{"+arguments+"}")
+}
+
+// callTool returns r as the call of an MCP tool.
+func (r request) callTool(path, name, arguments string) request {
+	r.wire, r.method, r.path = overMCP, http.MethodPost, path
+	r.body = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"` + name + `","arguments":` + arguments + `}}`
 	r.header.Set("Accept", "application/json, text/event-stream")
 	r.header.Set("Mcp-Protocol-Version", "2025-06-18")
 	return r
@@ -78,9 +94,11 @@ func (r request) answer(h http.Handler) []byte {
 	return w.Body.Bytes()
 }
 
+var pool = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+
 // send is answer for a server at a URL.
 func (r request) send(base string) []byte {
-	res := must(http.DefaultClient.Do(r.to(base)))
+	res := must(pool.Do(r.to(base)))
 	defer res.Body.Close()
 	return must(io.ReadAll(res.Body))
 }
@@ -91,7 +109,9 @@ func (r request) payload(body []byte) map[string]any {
 	_ = json.Unmarshal(body, &payload) // What is not JSON fails below.
 	if r.wire == overMCP {
 		result, _ := payload["result"].(map[string]any)
-		payload, _ = result["structuredContent"].(map[string]any)
+		if payload, _ = result["structuredContent"].(map[string]any); r.path == flatPath && payload != nil && result["isError"] == nil {
+			return payload
+		}
 	}
 	if envelope, ok := payload["ucp"].(map[string]any); !ok || envelope["status"] == "error" {
 		check(fmt.Errorf("%s %s answered %s", r.method, r.path, body))
