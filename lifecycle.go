@@ -46,7 +46,8 @@ func (s *Server) sweep(ctx context.Context) {
 
 // Shutdown answers new calls with 503, waits for those in flight, then ends streams and
 // background work. If ctx ends first, it stops the rest all the same, and returns ctx's error.
-// Call it after your http.Server's Shutdown, and before closing the database.
+// Call it before closing the database. [Server.Run] does; with an http.Server of your own, call it
+// beside that one's Shutdown, which an open SSE stream holds up until this one ends it.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.pipeline.Close()
 	err := s.pipeline.Wait(ctx)
