@@ -157,11 +157,15 @@ func (e *Engine) GetCart(ctx context.Context, req *GetRequest) (*Cart, error) {
 // UpdateCart implements [Service]. A guest's cart becomes that of a shopper who updates it.
 func (e *Engine) UpdateCart(ctx context.Context, req *UpdateRequest) (*Cart, error) {
 	return txn.Do(ctx, e.config.Store, func(ctx context.Context, t *txn.Txn) (*Cart, error) {
-		rec, old, err := load(ctx, t, req.ID)
+		rec, err := owner.Load(ctx, t, kind, req.ID)
 		if err != nil {
 			return nil, err
 		}
-		c, err := e.Quote(ctx, &req.Contents, &old.Cart)
+		old, err := decode[outline](rec)
+		if err != nil {
+			return nil, err
+		}
+		c, err := e.Quote(ctx, &req.Contents, old.cart())
 		if err != nil {
 			return nil, err
 		}
@@ -198,28 +202,8 @@ func (e *Engine) ByToken(ctx context.Context, token string) (*State, error) {
 		if err != nil {
 			return nil, err
 		}
-		return decode(rec)
+		return decodeState(rec)
 	})
-}
-
-func load(ctx context.Context, t *txn.Txn, id string) (store.Record, *State, error) {
-	rec, err := owner.Load(ctx, t, kind, id)
-	if err != nil {
-		return rec, nil, err
-	}
-	state, err := decode(rec)
-	return rec, state, err
-}
-
-func decode(rec store.Record) (*State, error) {
-	if len(rec.Value) == 0 {
-		return nil, ucp.ErrNotFound
-	}
-	state := &State{Owner: rec.Owner}
-	if err := ucp.Unmarshal(rec.Value, state); err != nil {
-		return nil, fmt.Errorf("read a stored cart: %w", err)
-	}
-	return state, nil
 }
 
 // save stages c, priced for req, as the revision that follows the given one.

@@ -295,7 +295,7 @@ func (d *decoder) list(n *node, v reflect.Value) {
 	d.enter()
 	for i := 0; d.more(); i++ {
 		if i == v.Cap() {
-			v.Grow(max(i, 2))
+			v.Grow(max(3*i, 2)) // Few lists have three entries, and long ones are copied less often.
 		}
 		v.SetLen(i + 1)
 		mark := len(d.found)
@@ -368,6 +368,10 @@ func (d *decoder) object(o *object, v reflect.Value) {
 			return
 		}
 		i, declared := o.find(name)
+		if !declared && o.extra == nil && d.Unchecked {
+			d.next()
+			continue
+		}
 		if !declared || d.inactive(&o.fields[i]) {
 			d.unknown(o, v, &extra, string(name))
 			continue
