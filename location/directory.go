@@ -47,8 +47,8 @@ type DirectoryConfig struct {
 	// that nobody has saved anything.
 	Saved func(ctx context.Context, shopper string) (Saved, error)
 	// InStock returns those of storeIDs that have every one of itemIDs now. An unknown item is in
-	// stock nowhere. It is asked about the best stores first, in growing batches, until a page is
-	// full. If it is nil, a request with filters.items is refused.
+	// stock nowhere. A search calls it up to three times, about the best stores first, until a page
+	// is full. If it is nil, a request with filters.items is refused.
 	InStock func(ctx context.Context, storeIDs, itemIDs []string) ([]string, error)
 }
 

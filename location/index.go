@@ -100,7 +100,7 @@ func (x *index) list(e *entry, home area) {
 	x.listed, x.shown[l.ID] = append(x.listed, e), e
 	text := []string{
 		l.Name, a.StreetAddress, a.ExtendedAddress, a.AddressLocality, a.AddressRegion, a.AddressCountry,
-		a.PostalCode, ucp.NormalizePostalCode(a.PostalCode), home.region, namesByRegion()[home],
+		a.PostalCode, ucp.NormalizePostalCode(a.PostalCode), home.country, home.region, namesByRegion()[home],
 	}
 	for name, amenity := range l.Amenities {
 		if _, ok := x.amenities[name]; !ok {

@@ -107,6 +107,13 @@ func queryWords(query string) (words []string) {
 	if query == "" {
 		return nil
 	}
+	// An address may end in its country, under any name. Every store's text has the code.
+	if i := strings.LastIndexByte(query, ','); i >= 0 {
+		_, region := regionsByName()[squeeze(query[i:])] // Georgia
+		if code := parseCountry(query[i:]); code != "" && !region {
+			query = query[:i] + " " + code
+		}
+	}
 	for _, word := range distinct(fold.Words(zipPlusFour.ReplaceAllString(query, "$1"))) {
 		switch {
 		case slices.Contains(filler, word):

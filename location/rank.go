@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"context"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/ucpkit/ucpkit/internal/cursor"
@@ -27,25 +28,50 @@ func (d *Directory) page(ctx context.Context, m *matcher, favourites []*entry, r
 	defer r.release()
 	total := r.fill(m, favourites, start)
 
-	const leastBatch = 32
-	limit, items := cursor.Limit(req, len(m.among)), m.Filters.Items
-	page, size := &ucp.Page{TotalCount: &total}, limit+1
-	if len(items) > 0 {
-		page.TotalCount, size = nil, max(size, leastBatch) // To count, it would have to ask about them all.
-	}
+	limit, page := cursor.Limit(req, len(m.among)), new(ucp.Page)
 	var stores []*entry
-	for ; len(stores) <= limit && r.Len() > 0; size *= 4 {
-		batch, err := d.stocked(ctx, r.take(size), items)
-		if err != nil {
-			return nil, nil, err
-		}
-		stores = append(stores, batch...)
+	if items := m.Filters.Items; len(items) == 0 {
+		stores, page.TotalCount = r.take(limit+1), &total
+	} else if stores, err = d.takeStocked(ctx, r, limit+1, items); err != nil {
+		return nil, nil, err
 	}
 	if len(stores) > limit {
 		page.HasNextPage, page.Cursor = true, cursor.New(search, 0, stores[limit].location.ID)
 		stores = stores[:limit]
 	}
 	return stores, page, nil
+}
+
+// takeStocked returns the first n stores of r that have items, or more. It asks about the best
+// few, then a few more. If the items are that scarce it asks about all the rest at once, which
+// spares ranking the stores that lack them.
+func (d *Directory) takeStocked(ctx context.Context, r *ranking, n int, items []string) ([]*entry, error) {
+	var stores []*entry
+	first := max(n, 32)
+	for _, size := range []int{first, 4 * first} {
+		batch, err := d.stocked(ctx, r.take(size), items)
+		if stores = append(stores, batch...); err != nil || len(stores) >= n {
+			return stores, err
+		}
+	}
+	rest := make([]*entry, r.Len())
+	for i := range r.list {
+		rest[i] = r.list[i].store
+	}
+	rest, err := d.stocked(ctx, rest, items)
+	if err != nil {
+		return nil, err
+	}
+	kept := 0
+	for _, c := range r.list { // Both lists are in the same order.
+		if kept < len(rest) && rest[kept] == c.store {
+			r.list[kept] = c
+			kept++
+		}
+	}
+	r.list = slices.Delete(r.list, kept, r.Len())
+	heap.Init(r)
+	return append(stores, r.take(n-len(stores))...), nil
 }
 
 // candidate is a store with its place in the results.

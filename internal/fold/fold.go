@@ -16,7 +16,7 @@ func Text(s string) string {
 	var out strings.Builder
 	out.Grow(len(s))
 	parted := false
-	for _, r := range norm.NFKD.String(strings.ReplaceAll(s, "´", "'")) {
+	for _, r := range norm.NFKD.String(strings.Map(undecomposed, s)) {
 		switch {
 		case silent(r):
 		case unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r):
@@ -35,6 +35,17 @@ func Text(s string) string {
 
 // Words returns the words of [Text].
 func Words(s string) []string { return strings.Fields(Text(s)) }
+
+// undecomposed replaces the signs that decomposition would turn into a space or into letters.
+func undecomposed(r rune) rune {
+	switch r {
+	case '´':
+		return '\''
+	case '™', '℠':
+		return ' '
+	}
+	return r
+}
 
 // silent reports an apostrophe, a soft hyphen, a variation selector or an accent. The marks of
 // scripts such as Devanagari are vowels, and stay.
