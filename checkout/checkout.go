@@ -6,12 +6,11 @@ package checkout
 import (
 	"context"
 	"errors"
-	"net/netip"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/ucpkit/ucpkit/internal/guard"
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
@@ -73,6 +72,8 @@ const (
 	CodeMissing ucp.Code = "missing"
 	// CodeFulfillmentUnavailable says that a method or an option cannot be had.
 	CodeFulfillmentUnavailable ucp.Code = "fulfillment_unavailable"
+	// CodeFulfillmentSummary tells a platform without the fulfillment extension what is selected.
+	CodeFulfillmentSummary ucp.Code = "fulfillment_summary"
 	// CodeMissingConsentData says that a consent lacks the phone number or email that it is for.
 	CodeMissingConsentData ucp.Code = "missing_consent_data"
 	// CodeEligibilityNotAccepted warns that a claim in the context has no effect.
@@ -147,11 +148,7 @@ func escalates(m ucp.Message) bool {
 
 func secureURL(link string) bool {
 	u, err := url.Parse(link)
-	if err != nil || u.Host == "" {
-		return false
-	}
-	ip, _ := netip.ParseAddr(u.Hostname())
-	return u.Scheme == "https" || u.Scheme == "http" && (ip.IsLoopback() || strings.HasSuffix("."+u.Hostname(), ".localhost"))
+	return err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http" && guard.IsLoopback(u.Hostname()))
 }
 
 func distinctActions(actions ucp.Actions) error {
@@ -204,13 +201,15 @@ type Contents struct {
 	// Hint is the place that the pipeline resolved: that of the first method that has lines, or
 	// else that of Context.
 	Hint ucp.Hint `json:"-"`
+
+	resolved bool // Hint is set, even if to no place
 }
 
 // CreateRequest asks for a new checkout.
 type CreateRequest struct {
 	// CartID is the cart to buy. Its lines, context and buyer replace those given here, and its
 	// discount codes are kept.
-	CartID string `json:"cart_id,omitzero" ucp:"ext=dev.ucp.shopping.cart"`
+	CartID string `json:"cart_id,omitzero"`
 	Contents
 
 	filled bool // the pipeline has put the cart's contents in

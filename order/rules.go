@@ -58,13 +58,12 @@ func (r Rules) Capabilities(svc Service) ([]ucp.Capability, error) {
 	return []ucp.Capability{{Name: ucp.CapOrder, Endpoints: []ucp.Endpoint{OpGet.Bind(svc.GetOrder, rule)}}}, nil
 }
 
-// Webhooks returns the outbox that goes with svc, and whether svc embeds an engine, which fills
-// it by itself.
-func (r Rules) Webhooks(svc Service) (w *Webhooks, automatic bool) {
+// Webhooks returns the outbox that goes with svc: its engine's, if it embeds one.
+func (r Rules) Webhooks(svc Service) *Webhooks {
 	if embedder, ok := svc.(embedsEngine); ok && embedder.engine() != nil {
-		return embedder.engine().webhooks, true
+		return embedder.engine().webhooks
 	}
-	return newWebhooks(r.Store, Retries{}), false
+	return newWebhooks(r.Store, Retries{})
 }
 
 func (r Rules) checkOrigin(ctx context.Context, o *Order) error {

@@ -1,0 +1,195 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/ucpkit/ucpkit/cart"
+	"github.com/ucpkit/ucpkit/internal/owner"
+	"github.com/ucpkit/ucpkit/internal/txn"
+	"github.com/ucpkit/ucpkit/store"
+	"github.com/ucpkit/ucpkit/ucp"
+)
+
+// cartLink is the cart that a checkout came from, with digests of its parts as they were when the
+// two were last in step. Converting again takes over only the parts that the cart has changed.
+type cartLink struct {
+	ID    string `json:"id"`
+	Goods string `json:"goods"`
+	Place string `json:"place"`
+	Buyer string `json:"buyer"`
+}
+
+// goods returns the digest of the items, quantities and codes that are asked for.
+func goods(lines []ucp.LineRequest, codes []string) string {
+	list := struct {
+		Items, Codes []string
+		Quantities   []int64
+	}{Codes: codes}
+	for i := range lines {
+		list.Items, list.Quantities = append(list.Items, lines[i].Item.ID), append(list.Quantities, lines[i].Quantity)
+	}
+	return digest(&list)
+}
+
+func goodsOf(c *cart.Cart) string { return goods(c.Contents().LineItems, c.Discounts.Codes) }
+
+func linkTo(from *cart.State) cartLink {
+	c := &from.Cart
+	return cartLink{ID: c.ID, Goods: goodsOf(c), Place: digest(&[]string{digest(&c.Context), from.Hint.ID, from.Hint.PostalCode}), Buyer: digest(&c.Buyer)}
+}
+
+// linked returns a cart's link record and its latest checkout, which may be nil.
+func (e *Engine) linked(ctx context.Context, t *txn.Txn, cartToken string) (store.Record, *stored, error) {
+	link, err := t.Get(ctx, store.Key{Kind: linkKind, ID: cartToken})
+	if err != nil || !link.Exists() {
+		return link, nil, err
+	}
+	s, err := e.open(ctx, t, ref{token: string(link.Value), anyone: true})
+	if errors.Is(err, ucp.ErrNotFound) {
+		return link, nil, nil
+	}
+	return link, s, err
+}
+
+func (e *Engine) convertByID(ctx context.Context, t *txn.Txn, req CreateRequest) (*stored, error) {
+	from, err := e.config.Carts.ByID(ctx, req.CartID)
+	foreign := errors.Is(err, ucp.ErrNotFound) && req.filled
+	if foreign { // The merchant's own backend keeps the carts.
+		from, err = req.asCart(), nil
+	}
+	if err != nil && !errors.Is(err, ucp.ErrNotFound) {
+		return nil, err
+	}
+	link, s, err := e.linked(ctx, t, owner.Token(req.CartID))
+	completed := s != nil && s.Checkout.Status == StatusCompleted
+	switch {
+	case err != nil:
+		return nil, err
+	case s != nil && s.Checkout.Status == StatusCanceled, completed && foreign:
+		s = nil
+	case s != nil && !(ref{}).allows(ctx, s.rec.Owner), completed && !s.Attempt.Page:
+		return nil, ucp.ErrNotFound
+	case completed, s != nil && s.paying():
+		return s, nil // The cart's id may be all that the agent has to learn of a purchase in a browser.
+	}
+	if from == nil {
+		return nil, ucp.ErrNotFound
+	}
+	if s, err = e.convert(ctx, t, link, s, from, req); err != nil {
+		return nil, err
+	}
+	return s, s.stageShown(ctx, t)
+}
+
+// asCart returns the cart that the pipeline filled the request from.
+func (req *CreateRequest) asCart() *cart.State {
+	c := cart.Cart{ID: req.CartID, Context: req.Context, Buyer: req.Buyer, Discounts: ucp.Discounts{Codes: req.Discounts.Codes}}
+	for _, l := range req.LineItems {
+		c.LineItems = append(c.LineItems, ucp.LineItem{
+			ID: l.ID, Item: ucp.Item{ID: l.Item.ID, QuantityUnit: l.Item.QuantityUnit}, Quantity: l.Quantity, ParentID: l.ParentID, Extra: l.Extra,
+		})
+	}
+	return &cart.State{Cart: c, Hint: req.Hint}
+}
+
+// convert prices a cart's open checkout, or a new one if s is nil, and stages the link between
+// them. The caller stages the checkout.
+func (e *Engine) convert(ctx context.Context, t *txn.Txn, link store.Record, s *stored, from *cart.State, req CreateRequest) (*stored, error) {
+	fresh, now, previous, want := s == nil, linkTo(from), &from.Cart, from.Cart.Contents()
+	if fresh {
+		s = newStored()
+	} else {
+		previous = s.Checkout.basket()
+		want = s.unchanged(previous.Contents(), want, now)
+		if req.Payment.Instruments == nil {
+			req.Payment = s.Checkout.Payment
+		}
+	}
+	if want.Attribution = from.Attribution; req.filled {
+		req.Discounts.Codes = without(req.Discounts.Codes, from.Cart.Discounts.Codes)
+	}
+	req.fill(want)
+
+	chosen := len(req.Fulfillment.Methods) > 0
+	if !chosen {
+		req.Hint, req.resolved = from.Hint, true
+	}
+	err := e.resolve(ctx, &req.Contents, s)
+	if err == nil && (chosen || now.Place != s.Cart.Place) {
+		s.Choice, err = e.choose(&req.Contents)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.Cart, s.rec.Owner = now, cmp.Or(s.rec.Owner, from.Owner)
+	if err := e.apply(ctx, s, &req.Contents, previous); err != nil {
+		return nil, err
+	}
+	if fresh && len(req.LineItems) > 0 && len(s.Checkout.LineItems) == 0 {
+		want.Hint = s.Choice.Place
+		if _, refusal := e.config.Carts.Quote(s.asOwner(ctx), &want, nil); refusal != nil {
+			return nil, refusal
+		}
+	}
+	link.Value, link.Owner, link.Expires = []byte(s.rec.ID), s.rec.Owner, time.Now().Add(e.config.TTL+owner.Memory)
+	t.Stage(link.Put())
+	return s, nil
+}
+
+// unchanged returns the checkout's own contents, with those parts of the cart's that are new.
+func (s *stored) unchanged(own, theirs cart.Contents, now cartLink) cart.Contents {
+	if now.Goods != s.Cart.Goods {
+		own.LineItems, own.Discounts = theirs.LineItems, theirs.Discounts
+	}
+	if now.Place != s.Cart.Place {
+		own.Context = theirs.Context
+	}
+	if now.Buyer != s.Cart.Buyer {
+		own.Buyer = theirs.Buyer
+	}
+	return own
+}
+
+// without returns the codes that follow those of a cart, as fill left them.
+func without(codes, carts []string) []string { return codes[min(len(carts), len(codes)):] }
+
+// mirror copies a change of lines or codes to the checkout's cart, unless the cart is gone or
+// has changes of its own, which would be lost.
+func (e *Engine) mirror(ctx context.Context, s *stored, before *cart.Cart) error {
+	now := s.Checkout.basket()
+	if s.Cart.ID == "" || goodsOf(now) == goodsOf(before) {
+		return nil
+	}
+	ctx = s.asOwner(ctx)
+	state, err := e.config.Carts.ByID(ctx, s.Cart.ID)
+	if err == nil && goodsOf(&state.Cart) == s.Cart.Goods {
+		req := cart.UpdateRequest{ID: s.Cart.ID, Contents: state.Cart.Contents()}
+		req.LineItems, req.Discounts.Codes, req.Hint, req.Attribution = now.Contents().LineItems, now.Discounts.Codes, state.Hint, state.Attribution
+		var mirrored *cart.Cart
+		if mirrored, err = e.config.Carts.UpdateCart(ctx, &req); err == nil {
+			s.Cart.Goods = goodsOf(mirrored)
+		}
+	}
+	if ucp.AsRefusal(err) != nil {
+		return nil
+	}
+	return err
+}
+
+// closeCart stages the end of the cart that was bought, whoever owns it by now.
+func (e *Engine) closeCart(ctx context.Context, id string) error {
+	if id == "" {
+		return nil
+	}
+	state, err := e.config.Carts.ByToken(ctx, owner.Token(id))
+	if err == nil {
+		err = e.config.Carts.ClosePurchased(ucp.AsShopper(ctx, state.Owner), id)
+	}
+	if errors.Is(err, ucp.ErrNotFound) {
+		return nil
+	}
+	return err
+}
