@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/ucpkit/ucpkit/catalog"
+	"github.com/ucpkit/ucpkit/checkout"
 	"github.com/ucpkit/ucpkit/internal/guard"
 	"github.com/ucpkit/ucpkit/mcp"
+	"github.com/ucpkit/ucpkit/order"
 	"github.com/ucpkit/ucpkit/rest"
 	"github.com/ucpkit/ucpkit/signature"
 	"github.com/ucpkit/ucpkit/store"
@@ -54,6 +56,12 @@ type Options struct {
 
 	// CatalogLookup adds lookup_catalog and get_product.
 	CatalogLookup catalog.LookupService
+	// Checkout adds the five checkout operations. It is usually a *checkout.Engine.
+	Checkout checkout.Service
+	// PaymentHandlers lists the ways to pay, for a Checkout of your own. The engine has its own.
+	PaymentHandlers ucp.PaymentHandlers
+	// Orders adds get_order and webhooks, which need SigningKeys. It is usually an *order.Engine.
+	Orders order.Service
 	// Capabilities adds your own capabilities and extensions, and declares the standard
 	// extensions that your own methods honour: see [ucp.Extension].
 	Capabilities []ucp.Capability

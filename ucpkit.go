@@ -20,6 +20,7 @@ import (
 	"github.com/ucpkit/ucpkit/internal/pipeline"
 	"github.com/ucpkit/ucpkit/internal/platform"
 	"github.com/ucpkit/ucpkit/location"
+	"github.com/ucpkit/ucpkit/order"
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
@@ -42,6 +43,7 @@ type Server struct {
 	platforms *platform.Registry
 	// outbound fetches profiles and sends webhooks.
 	outbound *guard.Client
+	webhooks *order.Webhooks
 
 	workers     sync.WaitGroup
 	stopWorkers context.CancelFunc

@@ -177,6 +177,8 @@ func (e *Engine) charge(ctx context.Context, t *txn.Txn, s *stored, p *payer) *s
 		charge.Instrument = p.Payment.Instruments[0]
 	}
 	e.drive(s.asOwner(txn.Detach(context.WithoutCancel(ctx))), s, charge)
+	ctx, cancel := txn.Grace(ctx)
+	defer cancel()
 	settled, err := e.await(ctx, t, ref{token: p.ref.token, anyone: true})
 	if err != nil {
 		return s

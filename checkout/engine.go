@@ -249,4 +249,3 @@ func (s *stored) cameThrough(ctx context.Context) {
 		s.Origin = origin
 	}
 }
-

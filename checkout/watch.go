@@ -18,8 +18,7 @@ import (
 const watchFor = 24 * time.Hour
 
 // watched is an attempt that its checkout has let go of, but which may yet take money: "never
-// seen" does not rule out a request that is still on its way. It has a record only while it is
-// no checkout's current attempt.
+// seen" does not rule out a request that is still on its way.
 type watched struct {
 	Attempt attempt   `json:"attempt"`
 	Since   time.Time `json:"since"`
@@ -144,7 +143,10 @@ func (e *Engine) redeem(ctx context.Context, t *txn.Txn, w *watched) error {
 	switch {
 	case err != nil && !errors.Is(err, ucp.ErrNotFound):
 		return err
-	case s != nil && s.paying(): // Another attempt, which may yet fail.
+	case s != nil && s.Attempt != nil && s.Attempt.ID == w.Attempt.ID && s.Attempt.Paid:
+		t.Stage(w.rec.Delete()) // It was taken up just as it was reported, and has bought the checkout.
+		return nil
+	case s != nil && s.paying(): // That attempt may yet fail.
 		return w.stage(t, e.config.Lease/2)
 	case s == nil || s.Checkout.Status.Terminal() || s.terms() != w.Attempt.Digest:
 		w.Stray, w.Looks = true, 0
