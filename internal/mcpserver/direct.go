@@ -68,8 +68,8 @@ func (s *Server) callTool(ctx context.Context, x *exchange, m *message, modern b
 	if modern {
 		b = append(b, s.modern...)
 	}
-	out.B = append(b, "}}"...)
-	result.Status, result.Body = http.StatusOK, out.B
+	b = append(b, "}}"...)
+	out.B, result.Body, result.Status = b, b, http.StatusOK
 	return result.Reply
 }
 

@@ -140,7 +140,8 @@ func (t *sse) post(w http.ResponseWriter, r *http.Request, who owner, x *exchang
 	defer out.Free()
 	x.notify = st.send
 	reply := st.accept(ctx, t.Server, x, m)(out)
-	if reply.Err != nil && (reply.Challenge != "" || reply.Status == http.StatusUnauthorized || m.id == nil && !isBatch(m.data)) {
+	unaddressed := m.id == nil && (m.refusal != nil || !isBatch(m.data)) // On the stream, no request would claim it.
+	if reply.Err != nil && (reply.Challenge != "" || reply.Status == http.StatusUnauthorized || unaddressed) {
 		httpio.Write(w, &reply, reply.Body)
 		return
 	}
