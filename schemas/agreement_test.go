@@ -42,7 +42,8 @@ var (
 		`sum to|price times quantity|beyond ±2\^53|must be above zero`, // Sums are exact.
 		`the same unit|automatic discount has no code`,
 		`price_range must hold|unit_price.amount must be`,
-		`names a line that is not in`,
+		`names a line that is not in|must have the selected_`,              // Ids refer to something.
+		`needs an order|has no actions|needs a continue_url|must be https`, // A checkout's status has its rules.
 	}
 
 	// stricterThanPublished is where we refuse what the published schemas let through. Each
@@ -52,12 +53,13 @@ var (
 		`=9007199254740992$`,   // Every integer is within ±(2^53-1), as the prose demands.
 		`result \$\.currency=`, // It is an ISO 4217 code.
 		`\.messages\[0\]\.(url|image_url|presentation|severity)=`, // One type serves the three kinds of message.
-		`request \$\.fulfillment\.methods\[0\]\.destinations`,     // They are addresses, whatever the method's type.
+		`\$\.fulfillment\.methods\[0\]\.destinations`,             // Their members are typed whatever the method's type.
 	}
 
 	// looserThanPublished is where we accept what they refuse.
 	looserThanPublished = []string{
-		`\.(extends|constraints)[.=]`, // We pass these through: a name or list of names, and an expression.
+		`\.(extends|constraints)[.=]`,                 // We pass these through: a name or list of names, and an expression.
+		`checkout\.result \$\.ucp\.payment_handlers=`, // The rules of checkout always add it.
 		// One type serves create and update, and a lone method or group need not repeat what is plain.
 		`request \$\.fulfillment\.methods\[0\](\.type|\.line_item_ids|\.groups\[0\](\.id)?)?=(absent|null|""|\{.*)$`,
 	}
