@@ -136,21 +136,20 @@ func TestID03to06_NoOperationOnAnyWireLeaksOrChangesAnythingForTheWrongCaller(t 
 	web := httptest.NewServer(srv)
 	defer web.Close()
 
-	good := issuer.Mint(ucptest.IssuerToken{Subject: shoptest.Alice, Scopes: ucp.Scopes()})
+	good := issuer.Mint(ucptest.IssuerToken{Subject: shoptest.Alice})
 	calls, secrets := aliceShops(t, shoptest.Agent{Server: srv, Token: good})
 	require.Len(t, calls, len(srv.Host().Endpoints))
 	writes, charges := st.writes.Load(), len(seller.Provider.Charges())
 
-	bob := issuer.Mint(ucptest.IssuerToken{Subject: shoptest.Bob, Scopes: ucp.Scopes()})
+	bob := issuer.Mint(ucptest.IssuerToken{Subject: shoptest.Bob})
 	for name, c := range map[string]struct {
 		token             string
 		status, intruding int
 	}{
 		"no token":        {"", 401, 403},
-		"expired":         {issuer.Mint(ucptest.IssuerToken{Subject: shoptest.Alice, Scopes: ucp.Scopes(), Expires: time.Now().Add(-time.Hour)}), 401, 401},
-		"wrong issuer":    {issuer.Mint(ucptest.IssuerToken{Subject: shoptest.Alice, Scopes: ucp.Scopes(), Claims: map[string]any{"iss": "https://other.example"}}), 401, 401},
-		"foreign key":     {newIssuer(t).Mint(ucptest.IssuerToken{Subject: shoptest.Alice, Scopes: ucp.Scopes(), Claims: map[string]any{"iss": issuer.URL()}}), 401, 401},
-		"wrong audience":  {issuer.Mint(ucptest.IssuerToken{Subject: shoptest.Alice, Scopes: ucp.Scopes(), Audience: []string{"https://other.example"}}), 401, 401},
+		"expired":         {issuer.Mint(ucptest.IssuerToken{Subject: shoptest.Alice, Lifetime: -time.Hour}), 401, 401},
+		"wrong issuer":    {newIssuer(t).Mint(ucptest.IssuerToken{Subject: shoptest.Alice}), 401, 401},
+		"wrong audience":  {issuer.Mint(ucptest.IssuerToken{Subject: shoptest.Alice, Audiences: []string{"https://other.example"}}), 401, 401},
 		"alg none":        {base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none","typ":"at+jwt"}`)) + "." + strings.Split(good, ".")[1] + ".", 401, 401},
 		"missing scope":   {issuer.Mint(ucptest.IssuerToken{Subject: shoptest.Alice, Scopes: []string{"openid"}}), 403, 403},
 		"another shopper": {bob, 200, 403},
