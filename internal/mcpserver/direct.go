@@ -10,7 +10,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/ucpkit/ucpkit/internal/httpio"
-	"github.com/ucpkit/ucpkit/internal/wire"
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
@@ -85,7 +84,7 @@ func (t Tool) run(ctx context.Context, call *Call, arguments []byte) Result {
 // appendResult appends the members that a result has in every version.
 func appendResult(b []byte, result *Result) ([]byte, error) {
 	if result.Content == nil {
-		b = append(wire.AppendString(append(b, `"content":[{"type":"text","text":`...), result.Body), "}]"...)
+		b = append(appendQuoted(append(b, `"content":[{"type":"text","text":`...), result.Body), "}]"...)
 	} else {
 		content, err := json.Marshal(result.Content)
 		if err != nil {

@@ -3,6 +3,7 @@ package mcpserver_test
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"unicode/utf8"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
@@ -112,6 +114,26 @@ func TestOwnContentIsTheSameOnBothRoutes(t *testing.T) {
 	const want = `{"jsonrpc":"2.0","id":1,"result":{"isError":true,"content":[{"type":"text","text":"Try again."},{"type":"resource","resource":{"uri":"ucp://a","text":"{}"}}]}}`
 	assert.JSONEq(t, want, post(t, s, call, both).Body.String())
 	assert.JSONEq(t, "["+want+"]", post(t, s, "["+call+"]", both).Body.String())
+}
+
+func FuzzTheTextIsTheStructuredContent(f *testing.F) {
+	for _, seed := range []string{`{}`, `""`, `{"a":"\"\\\n\u0000","é":["<🛒>",1e9]}`, "{\t\"a\" :\r\n\"\x7f\u2028\"}"} {
+		f.Add(seed)
+	}
+	var body string
+	s := serverOf(func(context.Context, *mcpserver.Call) mcpserver.Result {
+		return mcpserver.Result{Reply: ucp.Reply{Body: []byte(body)}}
+	})
+	f.Fuzz(func(t *testing.T, text string) {
+		if body = text; !json.Valid([]byte(text)) || !utf8.ValidString(text) {
+			return
+		}
+		var res struct {
+			Result struct{ Content []struct{ Text string } }
+		}
+		require.NoError(t, json.Unmarshal(post(t, s, call, both).Body.Bytes(), &res))
+		require.Equal(t, text, res.Result.Content[0].Text)
+	})
 }
 
 func TestAResourceIsReadAsItsCaller(t *testing.T) {
