@@ -48,13 +48,10 @@ func savedPlaces(_ context.Context, shopper string) (location.Saved, error) {
 	return location.Saved{}, nil
 }
 
-// newIssuer returns the OAuth server at which an agent links one of the accounts. Its tokens
-// last as long as this process, and no other replica accepts them.
-func newIssuer(baseURL string) (*ucptest.Issuer, error) {
-	config := ucptest.IssuerConfig{URL: baseURL, Name: "Valley Grocers"}
+// signInChoices lists the accounts for the sign-in pages.
+func signInChoices() (choices []ucptest.IssuerAccount) {
 	for _, id := range slices.Sorted(maps.Keys(accounts)) {
-		a := accounts[id]
-		config.Accounts = append(config.Accounts, ucptest.IssuerAccount{Subject: id, Description: a.about, Scopes: a.scopes})
+		choices = append(choices, ucptest.IssuerAccount{Subject: id, Description: accounts[id].about, Scopes: accounts[id].scopes})
 	}
-	return ucptest.NewIssuer(config)
+	return choices
 }

@@ -23,6 +23,8 @@ import (
 	"strings"
 	"syscall"
 	_ "time/tzdata" // Opening hours and slots are in Chicago's time, wherever this runs.
+
+	"github.com/ucpkit/ucpkit/mcp"
 )
 
 type config struct {
@@ -93,23 +95,41 @@ func run(ctx context.Context, c config) error {
 		return err
 	}
 	defer listener.Close()
-	server, handler, err := newServer(ctx, c, db, slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	var certificate tls.Certificate
+	if c.tlsCert != "" {
+		if certificate, err = tls.LoadX509KeyPair(c.tlsCert, c.tlsKey); err != nil {
+			return fmt.Errorf("-tls-cert and -tls-key: %w", err)
+		}
+	}
+	a, err := newApp(ctx, c, db, slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	if err != nil {
 		return err
 	}
 
-	web := server.HTTPServer(c.addr, handler)
+	web := a.server.HTTPServer(c.addr, a.mux)
 	serve := func() error { return web.Serve(listener) }
 	if c.tlsCert != "" {
-		pair, err := tls.LoadX509KeyPair(c.tlsCert, c.tlsKey)
-		if err != nil {
-			return fmt.Errorf("-tls-cert and -tls-key: %w", err)
-		}
-		web.TLSConfig.Certificates = []tls.Certificate{pair}
+		web.TLSConfig.Certificates = []tls.Certificate{certificate}
 		serve = func() error { return web.ServeTLS(listener, "", "") }
 	}
-	greet(os.Stdout, c, listener.Addr())
-	return server.Run(ctx, web, serve)
+	if !c.stdio {
+		greet(os.Stdout, c, listener.Addr())
+		return a.server.Run(ctx, web, serve)
+	}
+
+	// Standard output is MCP's alone. Pictures and links need the web server, which stops once
+	// the last call has its answer.
+	greet(os.Stderr, c, listener.Addr())
+	serveStdio := mcp.ServeStdio
+	if c.simple {
+		serveStdio = a.flatTools.ServeStdio
+	}
+	webCtx, stopWeb := context.WithCancel(context.WithoutCancel(ctx))
+	stopped := make(chan error)
+	go func() { stopped <- a.server.Run(webCtx, web, serve) }()
+	err = serveStdio(ctx, a.server.Host(), c.token)
+	stopWeb()
+	return errors.Join(err, <-stopped)
 }
 
 // listen opens the address, and derives the base URL from it unless there is one.

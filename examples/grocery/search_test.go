@@ -66,10 +66,10 @@ func liveHeap() int64 {
 func inProcess(tb testing.TB, products int) http.Handler {
 	tb.Helper()
 	c := config{baseURL: "http://127.0.0.1:8080", products: products}
-	server, handler, err := newServer(tb.Context(), c, store.NewMemory(), slog.New(slog.DiscardHandler))
+	a, err := newApp(tb.Context(), c, store.NewMemory(), slog.New(slog.DiscardHandler))
 	require.NoError(tb, err)
-	tb.Cleanup(func() { require.NoError(tb, server.Shutdown(context.WithoutCancel(tb.Context()))) })
-	return handler
+	tb.Cleanup(func() { require.NoError(tb, a.server.Shutdown(context.WithoutCancel(tb.Context()))) })
+	return a.mux
 }
 
 func post(tb testing.TB, handler http.Handler, path, body string) {

@@ -4,45 +4,72 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"net/url"
 
 	"github.com/ucpkit/ucpkit"
 	"github.com/ucpkit/ucpkit/auth"
 	"github.com/ucpkit/ucpkit/catalog"
+	"github.com/ucpkit/ucpkit/examples/grocery/internal/site"
+	"github.com/ucpkit/ucpkit/mcp"
+	"github.com/ucpkit/ucpkit/mcp/simple"
+	"github.com/ucpkit/ucpkit/rest"
 	"github.com/ucpkit/ucpkit/signature"
 	"github.com/ucpkit/ucpkit/store"
 	"github.com/ucpkit/ucpkit/ucp"
+	"github.com/ucpkit/ucpkit/ucptest"
 )
 
 // groceryAgent is the platform of Google's grocery-ordering guide. It is pinned, so its profile
 // is never fetched.
 const groceryAgent = "https://platform.example/profiles/grocery-agent.json"
 
-// newServer returns the UCP server, and a handler with it and the shop's own pages.
-func newServer(ctx context.Context, c config, db store.Store, logger *slog.Logger) (*ucpkit.Server, http.Handler, error) {
+// app is the whole store.
+type app struct {
+	server    *ucpkit.Server
+	flatTools simple.Transport
+	// mux has the UCP server, the sign-in issuer and the shop's own pages.
+	mux *http.ServeMux
+}
+
+func newApp(ctx context.Context, c config, db store.Store, logger *slog.Logger) (*app, error) {
 	shop, err := newMerchant(c, db)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	issuer, err := newIssuer(c.baseURL)
+	till, err := newTill(shop, db)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	key, err := signingKey(ctx, db)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	server, err := ucpkit.New(shop, ucpkit.Options{
-		Name:    "Valley Grocers",
-		BaseURL: c.baseURL,
-		Store:   db,
-		Logger:  logger,
+	// Agents link an account here. Its tokens last as long as this process, and no other replica
+	// accepts them.
+	issuer, err := ucptest.NewIssuer(ucptest.IssuerConfig{URL: c.baseURL, Name: "Valley Grocers", Accounts: signInChoices()})
+	if err != nil {
+		return nil, err
+	}
+
+	a := &app{flatTools: simple.Transport{Categories: shop}, mux: http.NewServeMux()}
+	transports := []ucp.Transport{rest.Transport{}, mcp.Transport{}}
+	if !c.requireSignatures {
+		transports = append(transports, a.flatTools)
+	}
+	a.server, err = ucpkit.New(shop, ucpkit.Options{
+		Name:       "Valley Grocers",
+		BaseURL:    c.baseURL,
+		Store:      db,
+		Transports: transports,
+		Logger:     logger,
 
 		Auth:   auth.Any(auth.Func(checkDemoToken), issuer.Authenticator()),
 		Guests: []string{ucp.CapCatalogSearch, ucp.CapCatalogLookup},
 
-		CatalogLookup:       catalog.NewLookup(shop.productsByID),
-		Capabilities:        []ucp.Capability{ucp.Extension(ucp.CapFulfillment, ucp.CapCatalogSearch, ucp.CapCatalogLookup)},
+		CatalogLookup: catalog.NewLookup(shop.productsByID),
+		Checkout:      till.checkouts,
+		Orders:        till.orders,
+		Capabilities:  []ucp.Capability{ucp.Extension(ucp.CapFulfillment, ucp.CapCatalogSearch, ucp.CapCatalogLookup)},
+
 		DeliveryOnly:        c.deliveryOnly,
 		RequireSavedAddress: c.requireSavedAddress,
 
@@ -52,11 +79,26 @@ func newServer(ctx context.Context, c config, db store.Store, logger *slog.Logge
 		SigningKeys:       []*signature.Key{key},
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	mux := http.NewServeMux()
-	mux.Handle("/", server)
-	issuer.Mount(mux)
-	_ = url.Parse
-	return server, mux, nil
+	a.mux.Handle("/", a.server)
+	issuer.Mount(a.mux)
+	a.mountPages(till, db, logger)
+	return a, nil
+}
+
+func (a *app) mountPages(till *till, db store.Store, logger *slog.Logger) {
+	shop, base := till.shop, a.server.Host().BaseURL
+	pages := &site.Site{
+		BaseURL: base, Store: db, Logger: logger, Zone: till.zone, Accounts: signInChoices(), PaymentHandler: paymentHandler,
+		Carts: shop.Engine, Checkouts: till.checkouts, Orders: till.orders, Places: shop, SavedAddressOnly: shop.requireSavedAddress,
+	}
+	if !shop.deliveryOnly {
+		pages.Pickup = stores()
+	}
+	pages.Mount(a.mux)
+	root := base.EscapedPath()
+	a.mux.HandleFunc("GET "+root+"/images/{file}", shop.serveImage)
+	a.mux.HandleFunc("GET "+root+"/demo/charges", till.serveCharges)
+	a.mux.Handle("POST "+root+"/demo/orders/{id}/advance", http.NewCrossOriginProtection().Handler(http.HandlerFunc(till.serveAdvance)))
 }
