@@ -57,8 +57,8 @@ func newTill(shop *merchant, db store.Store) (*till, error) {
 	return t, err
 }
 
-// quote gives the time slots, with their fee, and the tax.
-func (t *till) quote(_ context.Context, basket *checkout.Basket) (checkout.Quote, error) {
+// quote gives the time slots with their fee, the tax, and the other places on offer.
+func (t *till) quote(ctx context.Context, basket *checkout.Basket) (checkout.Quote, error) {
 	from, err := t.shop.StoreFor(basket.Place)
 	if err != nil {
 		return checkout.Quote{}, err
@@ -78,7 +78,20 @@ func (t *till) quote(_ context.Context, basket *checkout.Basket) (checkout.Quote
 		}
 	}
 	tax, err := ucp.MulDiv(taxable, salesTax, 10000)
-	return checkout.Quote{Slots: slots(time.Now().In(t.zone), fee), Tax: tax}, err
+	return checkout.Quote{Slots: slots(time.Now().In(t.zone), fee), Tax: tax, Destinations: t.destinations(ucp.Shopper(ctx))}, err
+}
+
+// destinations lists the places to choose from. The engine shows those that suit the method.
+func (t *till) destinations(shopper string) (places []checkout.Destination) {
+	if a := accounts[shopper]; a != nil {
+		for _, saved := range a.saved.Addresses {
+			places = append(places, checkout.Destination{ID: saved.ID, Type: checkout.DestinationAddress, Name: saved.Name, PostalAddress: saved.Address})
+		}
+	}
+	for _, s := range t.shop.pickupStores() {
+		places = append(places, checkout.Destination{ID: s.ID, Type: checkout.DestinationStore, Name: s.Name, Address: s.Address})
+	}
+	return places
 }
 
 // slots returns the next six two-hour windows between 8 am and 8 pm that leave an hour to pick.

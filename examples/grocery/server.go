@@ -91,10 +91,8 @@ func (a *app) mountPages(till *till, db store.Store, logger *slog.Logger) {
 	shop, base := till.shop, a.server.Host().BaseURL
 	pages := &site.Site{
 		BaseURL: base, Store: db, Logger: logger, Zone: till.zone, Accounts: signInChoices(), PaymentHandler: paymentHandler,
-		Carts: shop.Engine, Checkouts: till.checkouts, Orders: till.orders, Places: shop, SavedAddressOnly: shop.requireSavedAddress,
-	}
-	if !shop.deliveryOnly {
-		pages.Pickup = stores()
+		Carts: shop.Engine, Checkouts: till.checkouts, Orders: till.orders,
+		Places: shop, Pickup: shop.pickupStores(), SavedAddressOnly: shop.requireSavedAddress,
 	}
 	pages.Mount(a.mux)
 	root := base.EscapedPath()

@@ -52,6 +52,13 @@ func stores() []location.Store {
 	}}
 }
 
+func (m *merchant) pickupStores() []location.Store {
+	if m.deliveryOnly {
+		return nil
+	}
+	return stores()
+}
+
 func inChicago(street, zip string) ucp.PostalAddress {
 	return ucp.PostalAddress{StreetAddress: street, AddressLocality: "Chicago", AddressRegion: "IL", AddressCountry: "US", PostalCode: zip}
 }

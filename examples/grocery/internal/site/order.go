@@ -3,7 +3,7 @@ package site
 import "github.com/ucpkit/ucpkit/ucp"
 
 func showOrder(v *visit) error {
-	state, err := v.Orders.ByToken(v.r.Context(), v.r.PathValue("token"))
+	state, err := v.Orders.ByToken(v.r.Context(), v.token)
 	if err != nil {
 		return err
 	}

@@ -89,10 +89,10 @@ type visit struct {
 	w       http.ResponseWriter
 	r       *http.Request
 	session session
-	// path is that of the cart, checkout or order that the request is about.
-	path    string
-	status  int
-	notices []string
+	// token and path are those of the cart, checkout or order that the request is about.
+	token, path string
+	status      int
+	notices     []string
 }
 
 func (s *Site) serve(handler func(*visit) error) http.HandlerFunc {
@@ -104,10 +104,10 @@ func (s *Site) serve(handler func(*visit) error) http.HandlerFunc {
 		h.Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; img-src *; form-action 'self'; frame-ancestors 'none'")
 		r.Body = http.MaxBytesReader(w, r.Body, 4<<10)
 
-		v := &visit{Site: s, w: w, r: r, status: http.StatusOK}
-		if token := r.PathValue("token"); token != "" {
+		v := &visit{Site: s, w: w, r: r, token: r.PathValue("token"), status: http.StatusOK}
+		if v.token != "" {
 			page := strings.Split(strings.TrimPrefix(r.URL.EscapedPath(), s.root()), "/")[2]
-			v.path = s.root() + "/shop/" + page + "/" + url.PathEscape(token)
+			v.path = s.root() + "/shop/" + page + "/" + url.PathEscape(v.token)
 		}
 		if r.ParseForm() != nil {
 			v.fail(http.StatusBadRequest, "That did not work", "The form was too long, or could not be read. Go back and try again.")
@@ -168,17 +168,15 @@ func (v *visit) tell(messages []ucp.Message) {
 		case ucp.CodeAddressUndeliverable:
 			notice = "We do not deliver to that address. Try another, such as one in Chicago 60614."
 		case checkout.CodeFulfillmentUnavailable:
-			notice = "That time is no longer on offer. Choose another."
+			notice = "That time is no longer on offer. Check the time below."
 		case checkout.CodeChanged:
-			notice = changed
+			notice = "Your order has changed, and nothing was charged. Look it over, and pay again."
 		}
 		if notice != "" && !slices.Contains(v.notices, notice) {
 			v.notices = append(v.notices, notice)
 		}
 	}
 }
-
-const changed = "Your order has changed, and nothing was charged. Look it over, and pay again."
 
 func money(cents int64) string {
 	if cents < 0 {
