@@ -172,7 +172,6 @@ func TestBadFormsAndLinksGetAPage(t *testing.T) {
 		{"/place", "street", " "},
 		{"/place", "street", "1 Elm St", "city", "Chicago", "zip", "--"},
 		{"/code", "code", strings.Repeat("a ", 30)},
-		{"/pay", "terms", termsField.FindStringSubmatch(shown.html)[1]},
 		{"/sign-in", "account", "nobody"},
 	} {
 		refused := v.post(link+form[0], form[1:]...)
@@ -180,6 +179,7 @@ func TestBadFormsAndLinksGetAPage(t *testing.T) {
 		assert.Contains(t, refused.html, `role="alert"`, form)
 	}
 	assert.Equal(t, c, call[checkout.Checkout](t, agent, "get_checkout", shoptest.Args{ID: c.ID}))
+	assert.Contains(t, v.post(link+"/pay", "terms", termsField.FindStringSubmatch(shown.html)[1]).html, `role="alert"`, "no card")
 	assert.Empty(t, charges(t, p.URL))
 	assert.Contains(t, v.post(link+"/slot", "slot", "slot_past").html, "no longer on offer")
 	assert.Contains(t, v.post(link+"/code", "code", "<i>\xff").html, "&lt;i&gt;")

@@ -166,8 +166,9 @@ func TestSignaturesAndLocalPlatforms(t *testing.T) {
 		assert.Equal(t, ucp.CodeInvalidProfileURL, agent.Call(t, "search_catalog", milk).Code())
 	})
 	eachWire(t, func(t *testing.T, agent example.Agent) {
-		agent.Profile = platform
-		assert.Equal(t, ucp.CodeSignatureMissing, agent.Call(t, "search_catalog", milk).Code())
+		for _, agent.Profile = range []string{example.Profile, platform} {
+			assert.Equal(t, ucp.CodeSignatureMissing, agent.Call(t, "search_catalog", milk).Code())
+		}
 
 		r, err := agent.Request(t.Context(), "search_catalog", milk)
 		require.NoError(t, err)

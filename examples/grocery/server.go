@@ -43,6 +43,10 @@ func newApp(ctx context.Context, c config, db store.Store, logger *slog.Logger) 
 	if err != nil {
 		return nil, err
 	}
+	pinned, err := pinGroceryAgent(c.requireSignatures)
+	if err != nil {
+		return nil, err
+	}
 	// Agents link an account here. Its tokens last as long as this process, and no other replica
 	// accepts them.
 	issuer, err := ucptest.NewIssuer(ucptest.IssuerConfig{URL: c.baseURL, Name: "Valley Grocers", Accounts: signInChoices()})
@@ -73,7 +77,7 @@ func newApp(ctx context.Context, c config, db store.Store, logger *slog.Logger) 
 		DeliveryOnly:        c.deliveryOnly,
 		RequireSavedAddress: c.requireSavedAddress,
 
-		Platforms:         []ucp.Platform{{Profile: groceryAgent}},
+		Platforms:         []ucp.Platform{pinned},
 		LocalPlatforms:    c.localPlatforms,
 		RequireSignatures: c.requireSignatures,
 		SigningKeys:       []*signature.Key{key},
@@ -85,6 +89,20 @@ func newApp(ctx context.Context, c config, db store.Store, logger *slog.Logger) 
 	issuer.Mount(a.mux)
 	a.mountPages(till, db, logger)
 	return a, nil
+}
+
+// pinGroceryAgent declares that platform to support everything. Where signatures are required a
+// pin needs keys, and this platform has published none, so it gets one that nobody can sign with.
+func pinGroceryAgent(needsKey bool) (ucp.Platform, error) {
+	platform := ucp.Platform{Profile: groceryAgent}
+	if needsKey {
+		key, err := signature.GenerateKey()
+		if err != nil {
+			return platform, err
+		}
+		platform.Keys = []ucp.JWK{key.Public()}
+	}
+	return platform, nil
 }
 
 func (a *app) mountPages(till *till, db store.Store, logger *slog.Logger) {

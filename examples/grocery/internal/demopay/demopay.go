@@ -12,7 +12,7 @@ import (
 	"github.com/ucpkit/ucpkit/store"
 )
 
-// Card tokens with a meaning. Any other is charged.
+// Card tokens with a meaning. An empty one is declined, and any other is charged.
 const (
 	TokenDeclined = "tok_declined"
 	// TokenSlow is charged at once, and answered three seconds later.
@@ -34,7 +34,7 @@ type Charge struct {
 // Charge takes an amount from a card, or declines. For a key that it has seen, it does nothing
 // and answers as before.
 func (p Provider) Charge(ctx context.Context, key, token, checkoutID string, amount int64) (*Charge, error) {
-	charge := &Charge{CheckoutID: checkoutID, Amount: amount, Declined: token == TokenDeclined}
+	charge := &Charge{CheckoutID: checkoutID, Amount: amount, Declined: token == TokenDeclined || token == ""}
 	value, err := json.Marshal(charge)
 	if err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ func showCheckout(v *visit) error {
 		return err
 	}
 	destination, _ := c.Fulfillment.Selected()
-	// Nobody pays for delivery to an address that they cannot see.
+	// The button to pay waits until the visitor can see where the goods go.
 	withheld := state.Place.Kind == ucp.HintAddress && v.reveal(state.Owner, state.Place.Address) == ""
 	typed := formAddress(v.r)
 	v.tell(c.Messages)
