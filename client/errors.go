@@ -3,8 +3,8 @@ package client
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -76,7 +76,7 @@ func newError(res *agent.Response) *Error {
 	}
 	fault.Code = cmp.Or(fault.Code, nearestCode(res.Status, u.rpc.Code))
 	fault.Content = fmt.Sprintf("%.2000s", cmp.Or(fault.Content, u.rpc.Message, http.StatusText(res.Status)))
-	fault.RetryAfter = max(seconds(body.RetryAfter), retryAfter(res.Header.Get("Retry-After")))
+	fault.RetryAfter = max(time.Duration(max(0, min(body.RetryAfter, math.MaxInt32))*float64(time.Second)), agent.RetryAfter(res.Header))
 
 	e := &Error{
 		Status: res.Status, RPCCode: u.rpc.Code, Fault: fault,
@@ -101,18 +101,4 @@ func nearestCode(status, rpcCode int) ucp.Code {
 		}
 	}
 	return ucp.CodeInternal
-}
-
-// retryAfter reads a number of seconds or a date.
-func retryAfter(value string) time.Duration {
-	if date, err := http.ParseTime(value); err == nil {
-		return time.Until(date)
-	}
-	n, _ := strconv.ParseUint(value, 10, 64) // Absent is 0, and out of range is clamped.
-	return seconds(float64(n))
-}
-
-func seconds(n float64) time.Duration {
-	const year = 365 * 24 * 3600
-	return time.Duration(max(0, min(n, year)) * float64(time.Second))
 }

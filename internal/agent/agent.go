@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -35,7 +36,11 @@ const DefaultLimit = 8 << 20
 var ErrTooLarge = errors.New("the response is too large")
 
 // NetworkError is a failure to reach the server, or to read its whole answer.
-type NetworkError struct{ Err error }
+type NetworkError struct {
+	Request *http.Request
+	Sent    []byte
+	Err     error
+}
 
 func (e *NetworkError) Error() string { return e.Err.Error() }
 func (e *NetworkError) Unwrap() error { return e.Err }
@@ -69,7 +74,7 @@ func New(client *http.Client, profile string) (*Agent, error) {
 	return &Agent{Limit: DefaultLimit, http: &own, profile: profile, header: "profile=" + quoted}, nil
 }
 
-// Call is one operation with its arguments.
+// Call is one operation with its arguments. It may be made again, but not concurrently.
 type Call struct {
 	*ucp.Operation
 	// ID is the resource's, and Key the idempotency key.
@@ -79,6 +84,9 @@ type Call struct {
 	Token   ucp.Secret
 	// Anonymous leaves the platform's profile out, which no server should accept.
 	Anonymous bool
+
+	// rpcID is kept, so that a call made again has the same bytes: UCP lets a server compare those.
+	rpcID string
 }
 
 // Response is an answer, with the request that drew it.
@@ -206,7 +214,7 @@ func (a *Agent) Get(ctx context.Context, target string) (*Response, error) {
 func (a *Agent) exchange(r *http.Request, body []byte, rpcID string) (*Response, error) {
 	answer, err := a.http.Do(r)
 	if err != nil {
-		return nil, &NetworkError{err}
+		return nil, &NetworkError{r, body, err}
 	}
 	defer answer.Body.Close()
 	res := &Response{Request: r, Sent: body, RPCID: rpcID, Status: answer.StatusCode, Header: answer.Header, buf: httpio.NewBuffer()}
@@ -222,7 +230,7 @@ func (a *Agent) exchange(r *http.Request, body []byte, rpcID string) (*Response,
 	case int64(len(res.Raw)) > a.Limit:
 		return nil, fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, a.Limit)
 	case err != nil:
-		return nil, &NetworkError{fmt.Errorf("read the response: %w", err)}
+		return nil, &NetworkError{r, body, fmt.Errorf("read the response: %w", err)}
 	}
 	return res, nil
 }
@@ -231,4 +239,14 @@ func (a *Agent) exchange(r *http.Request, body []byte, rpcID string) (*Response,
 func MediaType(h http.Header) string {
 	name, _, _ := strings.Cut(h.Get("Content-Type"), ";")
 	return strings.ToLower(strings.TrimSpace(name))
+}
+
+// RetryAfter returns the pause that the Retry-After header asks for, in seconds or as a date, or 0.
+func RetryAfter(h http.Header) time.Duration {
+	value := h.Get("Retry-After")
+	if date, err := http.ParseTime(value); err == nil {
+		return max(0, time.Until(date))
+	}
+	seconds, _ := strconv.ParseUint(value, 10, 31) // Absent is 0, and out of range is clamped.
+	return time.Duration(seconds) * time.Second
 }

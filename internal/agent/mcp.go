@@ -97,6 +97,9 @@ func (c *Conn) rpc(ctx context.Context, call *Call, method string, params []byte
 			s = opened
 		}
 		res, err := c.post(ctx, s, call, method, params)
+		if err != nil && s.id != "" {
+			call.rpcID = "" // It may still be running, and a session takes each id once at a time.
+		}
 		if err != nil || res.Status != http.StatusNotFound || s.id == "" || renewed {
 			return res, err
 		}
@@ -153,7 +156,10 @@ const initialized = "notifications/initialized"
 func (c *Conn) post(ctx context.Context, s *session, call *Call, method string, params []byte) (*Response, error) {
 	body, id := append(make([]byte, 0, 80+len(params)), `{"jsonrpc":"2.0",`...), ""
 	if method != initialized {
-		id = strconv.FormatInt(c.mcp.lastID.Add(1), 10)
+		if call.rpcID == "" {
+			call.rpcID = strconv.FormatInt(c.mcp.lastID.Add(1), 10)
+		}
+		id = call.rpcID
 		body = append(append(append(body, `"id":`...), id...), ',')
 	}
 	body = append(append(wire.AppendString(append(body, `"method":`...), method), `,"params":{`...), params...)
