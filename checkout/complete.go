@@ -162,7 +162,10 @@ func (e *Engine) begin(ctx context.Context, s *stored, p *payer) error {
 	if err == nil && e.config.Orders == nil {
 		err = outbox.Remember(s.Origin.As(ctx, s.rec.Owner), t, c.ID)
 	}
-	c.Status, s.Attempt, s.Lapsed, s.rec.Due = StatusInProgress, a, "", time.Now().Add(e.config.Lease)
+	if a.Resent {
+		s.Lapsed = ""
+	}
+	c.Status, s.Attempt, s.rec.Due = StatusInProgress, a, time.Now().Add(e.config.Lease)
 	if err = cmp.Or(err, s.stage(t)); err != nil {
 		return err
 	}

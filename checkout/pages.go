@@ -114,8 +114,8 @@ func (e *Engine) Edit(ctx context.Context, token string, edit Edit) (*State, err
 		if edit.Codes != nil {
 			want.Discounts.Codes = edit.Codes
 		}
-		if slices.ContainsFunc(want.LineItems, func(l ucp.LineRequest) bool { return l.Quantity < 1 || l.Quantity > ucp.MaxAmount }) {
-			return nil, ucp.Invalid("$.line_items", "each needs a quantity from 1 to 2^53-1; leave a line out to remove it")
+		if err := e.checkLines(edit.Lines); err != nil {
+			return nil, err
 		}
 		if err := e.price(ctx, s, want, before); err != nil {
 			return nil, err
@@ -125,6 +125,17 @@ func (e *Engine) Edit(ctx context.Context, token string, edit Edit) (*State, err
 		}
 		return s, errors.Join(e.checkSound(s), s.stage(t))
 	})
+}
+
+// checkLines holds a form's lines to what the pipeline demands of an agent's.
+func (e *Engine) checkLines(lines []ucp.LineRequest) error {
+	if slices.ContainsFunc(lines, func(l ucp.LineRequest) bool { return l.Quantity < 1 || l.Quantity > ucp.MaxAmount }) {
+		return ucp.Invalid("$.line_items", "each needs a quantity from 1 to 2^53-1; leave a line out to remove it")
+	}
+	if server := e.server.Load(); server != nil {
+		return server.Limits.CheckLines(len(lines))
+	}
+	return nil
 }
 
 // move applies an edit's place and slot. The place is resolved as whoever is signed in, not as the
