@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -195,6 +196,16 @@ func TestABatchIsAnsweredInOrderUnderItsOwnIDs(t *testing.T) {
 	_, single := post(t, srv, call("search_catalog", search))
 	assert.JSONEq(t, string(single.Result), string(all[0].Result))
 	assert.Equal(t, ucp.CodeInsufficientScope, all[1].code())
+}
+
+func TestEachListThatIsAnsweredIsAdvertised(t *testing.T) {
+	srv := shoptest.New(t)
+	_, res := post(t, srv, request("1", "server/discover", modernMeta), modernHeaders("server/discover", "")...)
+	assert.JSONEq(t, `{"tools":{},"resources":{},"prompts":{}}`, string(decode[struct{ Capabilities json.RawMessage }](t, res.Result).Capabilities))
+	for _, list := range []string{"prompts", "resources"} {
+		_, res := post(t, srv, request("1", list+"/list"))
+		assert.Contains(t, string(res.Result), `"`+list+`":[]`)
+	}
 }
 
 func TestListeningForChangesEndsAtOnce(t *testing.T) {

@@ -80,11 +80,9 @@ func New(host *ucp.Host, tools []Tool, resources ...Resource) *Server {
 	if info.Name == "" {
 		info.Name = host.BaseURL.Hostname()
 	}
-	// The lists never change, so nothing is advertised that would hold a stream open.
-	capabilities := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}
-	if len(resources) > 0 {
-		capabilities.Resources = &sdk.ResourceCapabilities{}
-	}
+	// The SDK answers all three lists, even when empty, and what is answered must be advertised.
+	// They never change, so nothing is advertised that would hold a stream open.
+	capabilities := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}, Prompts: &sdk.PromptCapabilities{}}
 	server := sdk.NewServer(info, &sdk.ServerOptions{Capabilities: capabilities})
 	AddTools(server, tools)
 	for _, resource := range resources {
