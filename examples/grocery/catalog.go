@@ -21,7 +21,7 @@ func (m *merchant) SearchCatalog(ctx context.Context, req *catalog.SearchRequest
 	if utf8.RuneCountInString(req.Query) > longestQuery {
 		return nil, ucp.Invalid("$.query", fmt.Sprintf("must have at most %d characters; search for one product at a time", longestQuery))
 	}
-	from, err := m.StoreFor(req.Hint)
+	from, err := m.catalogStore(ctx, req.Hint)
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +50,8 @@ func (m *merchant) SearchCatalog(ctx context.Context, req *catalog.SearchRequest
 }
 
 // productsByID is all that lookup_catalog and get_product need.
-func (m *merchant) productsByID(_ context.Context, hint ucp.Hint, ids []string) ([]catalog.Product, error) {
-	from, err := m.StoreFor(hint)
+func (m *merchant) productsByID(ctx context.Context, hint ucp.Hint, ids []string) ([]catalog.Product, error) {
+	from, err := m.catalogStore(ctx, hint)
 	if err != nil {
 		return nil, err
 	}

@@ -69,7 +69,7 @@ func get(t *testing.T, url string) string {
 }
 
 func TestAccountsAndScopes(t *testing.T) {
-	eachWire(t, func(t *testing.T, agent example.Agent) {
+	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
 		requests := map[string]shoptest.Args{
 			"search_catalog": body(`"query":"milk"`), "lookup_catalog": body(`"ids":["` + garlic + `"]`), "get_product": body(`"id":"prod_garlic"`),
 			"search_locations": body(), "lookup_locations": body(`"ids":["` + lakeview + `"]`),
@@ -93,7 +93,7 @@ func TestAccountsAndScopes(t *testing.T) {
 func TestEveryLocationCriterion(t *testing.T) {
 	const wrigley, loop = `{"latitude":41.9484,"longitude":-87.6553}`, `{"latitude":41.8807,"longitude":-87.6278}`
 	both := []string{lincolnPark, lakeview}
-	eachWire(t, func(t *testing.T, agent example.Agent) {
+	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
 		agent.Token = "demo-empty"
 		for criteria, want := range map[string][]string{
 			`"serves":{"address":{"postal_code":"60614"}}`:                      both,
@@ -154,7 +154,7 @@ func TestTheWholeCatalog(t *testing.T) {
 }
 
 func TestSearchRanksTheGuidesVariantsFirst(t *testing.T) {
-	eachWire(t, func(t *testing.T, agent example.Agent) {
+	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
 		for query, want := range map[string]string{
 			"salted butter": butter, "Sälted BUTTERS": butter, "16 oz salted butter": bigButter, "garlic": garlic,
 			"yellow onions": onion, "whole peeled tomatoes": tomatoes, "pasta": spaghetti,
@@ -170,7 +170,7 @@ func TestSearchRanksTheGuidesVariantsFirst(t *testing.T) {
 }
 
 func TestCatalogFiltersAndFulfillment(t *testing.T) {
-	eachWire(t, func(t *testing.T, agent example.Agent) {
+	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
 		search := func(members ...string) *catalog.SearchResult {
 			return call[catalog.SearchResult](t, agent, "search_catalog", body(members...))
 		}
@@ -186,14 +186,16 @@ func TestCatalogFiltersAndFulfillment(t *testing.T) {
 		assert.Equal(t, []catalog.Method{{Type: ucp.MethodPickup, Location: lakeview}}, variants[0].Fulfillment.Methods)
 		assert.EqualValues(t, 37, variants[0].UnitPrice.Amount)
 
-		for _, far := range []string{`"context":{"postal_code":"10001"}`, `"filters":{"fulfills_to":{"postal_code":"10001"}}`} {
-			assert.Equal(t, ucp.CodeAddressUndeliverable, agent.Call(t, "search_catalog", body(`"query":"milk"`, far)).Code())
+		assert.NotEmpty(t, search(`"query":"milk","filters":{"fulfills_to":{"address_region":"Illinois"}}`).Products)
+		for _, far := range []string{`"context":{"postal_code":"10001"}`, `"filters":{"fulfills_to":{"postal_code":"10001"}}`,
+			`"filters":{"fulfills_to":{"address_region":"NY"}}`, `"filters":{"fulfills_to":{"address_country":"FR"}}`} {
+			assert.Equal(t, ucp.CodeAddressUndeliverable, agent.Call(t, "search_catalog", body(`"query":"milk"`, far)).Code(), far)
 		}
 	})
 }
 
 func TestLookupAndGetProduct(t *testing.T) {
-	eachWire(t, func(t *testing.T, agent example.Agent) {
+	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
 		found := call[catalog.LookupResult](t, agent, "lookup_catalog", body(`"ids":["`+garlic+`","`+bigButter+`","var_unknown"]`, atLakeview))
 		require.Len(t, found.Products, 2)
 		assert.EqualValues(t, 229, found.Products[0].Variants[0].Price.Amount)
@@ -211,7 +213,7 @@ func TestLookupAndGetProduct(t *testing.T) {
 }
 
 func TestCartPrices(t *testing.T) {
-	eachWire(t, func(t *testing.T, agent example.Agent) {
+	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
 		create := func(members ...string) *cart.Cart { return call[cart.Cart](t, agent, "create_cart", body(members...)) }
 		plenty := create(shoptest.Lines(butter, 100, bigButter, 100, garlic, 100, onion, 100, tomatoes, 100, spaghetti, 100), atLincolnPark)
 		assert.Empty(t, plenty.Messages)

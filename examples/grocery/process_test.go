@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -31,8 +32,7 @@ import (
 func TestTheBannersCurlLineWorks(t *testing.T) {
 	testenv.Program(t, "curl")
 	for flags, want := range map[string]string{"-addr=localhost:0": butter, "-require-signatures": `"capabilities"`} {
-		banner := example.Start(t, flags).Banner()
-		line, _, _ := strings.Cut(banner[strings.Index(banner, "curl "):], "\n")
+		line := regexp.MustCompile(`curl .*`).FindString(example.Start(t, flags).Banner())
 		out, err := exec.CommandContext(t.Context(), "sh", "-c", line+" --noproxy '*'").CombinedOutput()
 		require.NoError(t, err, "%s", out)
 		assert.Contains(t, string(out), want)
@@ -161,11 +161,11 @@ func newKey(t *testing.T) *signature.Key {
 func TestSignaturesAndLocalPlatforms(t *testing.T) {
 	key, milk := newKey(t), body(`"query":"milk"`)
 	platform := localPlatform(t, key, nil)
-	eachWire(t, func(t *testing.T, agent example.Agent) {
+	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
 		agent.Profile = platform
 		assert.Equal(t, ucp.CodeInvalidProfileURL, agent.Call(t, "search_catalog", milk).Code())
 	})
-	eachWire(t, func(t *testing.T, agent example.Agent) {
+	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
 		for _, agent.Profile = range []string{example.Profile, platform} {
 			assert.Equal(t, ucp.CodeSignatureMissing, agent.Call(t, "search_catalog", milk).Code())
 		}

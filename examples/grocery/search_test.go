@@ -23,7 +23,7 @@ func BenchmarkSearch(b *testing.B) {
 	searches := []struct{ name, body string }{
 		{"exact", `{"query": "salted butter"}`},
 		{"recipe", `{"query": "3 large cloves of organic garlic, finely minced"}`},
-		{"typos", `{"query": "wole peeld tomatos"}`},
+		{"typos", `{"query": "wole peeld tomatoez"}`},
 		{"prefix", `{"query": "cho"}`},
 		{"broad", `{"query": "pantry produce dairy oz"}`},
 		{"broadest", `{"query": "oz", "filters": {"price": {"max": 5000}}}`},

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -141,6 +142,6 @@ func (a Agent) Send(r *http.Request) (shoptest.Response, error) {
 	if err := json.Unmarshal(res.Body, &rpc); err != nil {
 		return res, fmt.Errorf("%d %s: %w", res.Status, res.Body, err)
 	}
-	res.Body, res.RPCCode = append(rpc.Result.StructuredContent, rpc.Error.Data...), rpc.Error.Code
+	res.Body, res.RPCCode = slices.Concat(rpc.Result.StructuredContent, rpc.Error.Data), rpc.Error.Code
 	return res, nil
 }

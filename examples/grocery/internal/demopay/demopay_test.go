@@ -25,8 +25,9 @@ func TestOneChargeForEachKeyAcrossReplicas(t *testing.T) {
 		for i := range 16 {
 			calls.Go(func() {
 				got, err := replicas[i%2].Charge(t.Context(), "key", "tok_visa", "chk_1", 1105)
-				assert.NoError(t, err)
-				assert.Equal(t, &want, got)
+				if assert.NoError(t, err) {
+					assert.Equal(t, &want, got)
+				}
 			})
 		}
 		calls.Wait()

@@ -41,7 +41,7 @@ func TestSearchPutsTheRightProductFirst(t *testing.T) {
 		"garlic_powder":        {"garlic powder", "1 tsp garlic powder"},
 		"onion_yellow":         {"yellow onion", "Yellow Onions", "onion", "1 large yellow onion, diced", "yelow onoin"},
 		"onions_green":         {"scallions", "green onion"},
-		"tomatoes_bella_vista": {"whole peeled tomatoes", "whole peeled tomato", "28oz can of whole peeled tomatoes", "whole peeled tomatos"},
+		"tomatoes_bella_vista": {"whole peeled tomatoes", "whole peeled tomato", "28oz can of whole peeled tomatoes", "whole peeled tomatoez"},
 		"tomatoes_diced":       {"diced tomatoes"},
 		"tomatoes_vine":        {"tomatoes", "2 ripe tomatoes"},
 		"pasta_roma_spaghetti": {"pasta", "Pastas", "spaghetti", "spag", "spagetti", "1 lb of organic pasta"},

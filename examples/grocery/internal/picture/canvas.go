@@ -83,13 +83,22 @@ type canvas struct {
 
 // polygon fills the outline through points, given as x, y, x, y.
 func (c *canvas) polygon(fill rgb, points ...float64) {
-	c.raster.Reset(Size, Size)
-	c.raster.MoveTo(float32(points[0]*scale), float32(points[1]*scale))
+	var bounds image.Rectangle
+	for i := 0; i < len(points); i += 2 {
+		x, y := int(points[i]*scale), int(points[i+1]*scale)
+		bounds = bounds.Union(image.Rect(x, y, x+1, y+1))
+	}
+	bounds = bounds.Intersect(c.Rect)
+	at := func(i int) (x, y float32) {
+		return float32(points[i]*scale) - float32(bounds.Min.X), float32(points[i+1]*scale) - float32(bounds.Min.Y)
+	}
+	c.raster.Reset(bounds.Dx(), bounds.Dy())
+	c.raster.MoveTo(at(0))
 	for i := 2; i < len(points); i += 2 {
-		c.raster.LineTo(float32(points[i]*scale), float32(points[i+1]*scale))
+		c.raster.LineTo(at(i))
 	}
 	c.raster.ClosePath()
-	c.raster.Draw(c.RGBA, c.Rect, image.NewUniform(fill), image.Point{})
+	c.raster.Draw(c.RGBA, bounds, image.NewUniform(fill), image.Point{})
 }
 
 // blob fills a polygon whose corners are cut until it is smooth.

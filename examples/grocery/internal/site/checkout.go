@@ -82,7 +82,7 @@ func slots(c *checkout.Checkout) (choices []choice) {
 		if option.Price() > 0 {
 			price = money(option.Price())
 		}
-		choices = append(choices, choice{option.ID, hours, day + " · " + price, selected != nil && option.ID == selected.ID})
+		choices = append(choices, choice{option.ID, strings.Replace(hours, " to ", "–", 1), day + " · " + price, selected != nil && option.ID == selected.ID})
 	}
 	return choices
 }
