@@ -105,7 +105,7 @@ func inWorld(t *testing.T, cfg platform.Config, test func(w *world)) {
 			cfg.Client.Close()
 			_ = listener{w}.Close()
 			_ = server.Close()
-			time.Sleep(time.Minute) // A pipe has no buffer, so TLS's farewells wait out their deadline.
+			time.Sleep(time.Minute) // Lets slow handlers end.
 		}()
 		test(w)
 	})
@@ -126,13 +126,44 @@ func (w *world) dial(context.Context, netip.AddrPort) (net.Conn, error) {
 	if w.down.Load() {
 		return nil, errors.New("connection refused")
 	}
-	ours, theirs := net.Pipe()
+	ours, theirs := socketPair()
 	select {
 	case w.conns <- theirs:
 		return ours, nil
 	case <-w.closed:
+		_, _ = ours.Close(), theirs.Close()
 		return nil, net.ErrClosed
 	}
+}
+
+// socketPair is net.Pipe with a buffer each way. Without one, TLS peers that close together block
+// each other while net/http holds a mutex, and a goroutine waiting for that stops the fake clock.
+func socketPair() (net.Conn, net.Conn) {
+	a, nearA := net.Pipe()
+	b, nearB := net.Pipe()
+	relay(nearA, nearB)
+	relay(nearB, nearA)
+	return a, b
+}
+
+func relay(from, to net.Conn) {
+	chunks := make(chan []byte, 16)
+	go func() {
+		defer close(chunks)
+		for buf := make([]byte, 4096); ; {
+			n, err := from.Read(buf)
+			if err != nil {
+				return
+			}
+			chunks <- bytes.Clone(buf[:n])
+		}
+	}()
+	go func() {
+		defer to.Close()
+		for chunk := range chunks {
+			_, _ = to.Write(chunk) // Once the peer has closed, the rest is dropped.
+		}
+	}()
 }
 
 type listener struct{ w *world }
