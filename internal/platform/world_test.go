@@ -205,7 +205,10 @@ func status(code int) http.HandlerFunc {
 	}
 }
 
-func silence(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+func silence(_ http.ResponseWriter, r *http.Request) {
+	<-r.Context().Done()
+	panic(http.ErrAbortHandler) // Returning would send a 200, which a closing client may still read.
+}
 
 // identify makes an unsigned call.
 func (w *world) identify(profile string) (ucp.Platform, error) {
