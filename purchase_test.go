@@ -123,7 +123,7 @@ func lanes(t *testing.T, st store.Store) int {
 }
 
 func TestWHK01_WHK02_WHK03_AWebhookIsTheSignedOrder(t *testing.T) {
-	shoptest.EachWire(t, func(t *testing.T, wire string) {
+	shoptest.EachWire(t, func(t *testing.T, wire string) { //nolint:thelper // It is the test.
 		r := newReceiver(t)
 		s, srv := shoptest.Sell(t, r.pin)
 		a := shoptest.Agent{Server: srv, Wire: wire, Token: shoptest.Alice}

@@ -1,3 +1,4 @@
+//nolint:thelper // The closures are the tests' bodies.
 package checkout_test
 
 import (
@@ -60,7 +61,7 @@ func (b *backend) CancelCheckout(context.Context, *checkout.CancelRequest) (*che
 // eachBackend runs test on both wires, with Alice's checkout "c1" in a backend of the merchant's.
 func eachBackend(t *testing.T, test func(*testing.T, world, *backend)) {
 	t.Helper()
-	shoptest.EachWire(t, func(t *testing.T, wire string) { //nolint:thelper // It is the test.
+	shoptest.EachWire(t, func(t *testing.T, wire string) {
 		b := &backend{c: checkout.Checkout{
 			ID: "c1", Status: checkout.StatusReady, Currency: "USD", ContinueURL: "https://shop.example/c/1",
 			LineItems: []ucp.LineItem{{ID: "l1", Quantity: 2, Item: ucp.Item{ID: "butter", Title: "Butter", Price: 299}}},

@@ -1,3 +1,4 @@
+//nolint:thelper // The closures are the tests' bodies.
 package checkout_test
 
 import (

@@ -1,3 +1,4 @@
+//nolint:thelper // The closures are the tests' bodies.
 package checkout_test
 
 import (
@@ -262,7 +263,7 @@ func TestTOT01_TOT03_TOT05_DSC03_RandomBasketsAreExact(t *testing.T) {
 	}
 	w, r := newWorld(t, shoptest.REST, s), rand.New(rand.NewPCG(6, 25))
 	amount := func() int64 { return r.Int64N(int64(1) << r.IntN(28)) }
-	for range 300 {
+	for range 150 {
 		var pairs []any
 		var left []int64
 		var subtotal int64

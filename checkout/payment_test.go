@@ -1,3 +1,4 @@
+//nolint:thelper // The closures are the tests' bodies.
 package checkout_test
 
 import (
@@ -133,7 +134,7 @@ func TestPAY04_NoCredentialIsReturnedStoredOrLogged(t *testing.T) {
 	}
 	for name, answer := range provider {
 		t.Run(name, func(t *testing.T) {
-			shoptest.EachWire(t, func(t *testing.T, wire string) { //nolint:thelper // It is the test.
+			shoptest.EachWire(t, func(t *testing.T, wire string) {
 				var reached atomic.Bool
 				s := with(func(c *checkout.Config) {
 					c.Lease = 40 * time.Millisecond
