@@ -246,6 +246,9 @@ func TestEachCallerHasItsOwnRate(t *testing.T) {
 		} {
 			assert.Equal(t, c.status, call(c.token, c.from).Status, "call %d", i)
 		}
+		agent.Profile = "not a URL"
+		assert.Equal(t, http.StatusTooManyRequests, call(shoptest.Bob, "[2001:db8::4]:1").Status)
+		agent.Profile = ""
 		limited := call(shoptest.Alice, "")
 		assert.Equal(t, "5", limited.Header.Get("Retry-After"))
 		assert.Contains(t, string(limited.Body), `"retry_after":5`)

@@ -11,13 +11,13 @@ import (
 
 // admit settles who is calling, and whether they may.
 func (c *call) admit(ctx context.Context) error {
+	var caller ucp.Caller
 	platform, signed, err := c.p.Platforms.Identify(ctx, c.in)
-	if err != nil {
-		return err
+	if err == nil {
+		c.Platform, c.PlatformVerified = platform, signed
+		caller, err = c.p.authenticate(ctx, c.in.Credentials)
 	}
-	c.Platform, c.PlatformVerified = platform, signed
-
-	caller, err := c.p.authenticate(ctx, c.in.Credentials)
+	// A call that has failed so far counts against its address.
 	if limited := c.p.RateLimiter.take(caller, c.in.HTTP); limited != nil {
 		return limited
 	}
