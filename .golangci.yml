@@ -20,6 +20,9 @@ linters:
   settings:
     gocognit:
       min-complexity: 30
+    thelper:
+      test:
+        begin: false # A subtest's body is no helper, though it takes a *testing.T.
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -123,7 +123,7 @@ func lanes(t *testing.T, st store.Store) int {
 }
 
 func TestWHK01_WHK02_WHK03_AWebhookIsTheSignedOrder(t *testing.T) {
-	shoptest.EachWire(t, func(t *testing.T, wire string) { //nolint:thelper // It is the test.
+	shoptest.EachWire(t, func(t *testing.T, wire string) {
 		r := newReceiver(t)
 		s, srv := shoptest.Sell(t, r.pin)
 		a := shoptest.Agent{Server: srv, Wire: wire, Token: shoptest.Alice}
@@ -323,4 +323,29 @@ func TestWHK01_AnOwnBackendPublishes(t *testing.T) {
 	assert.JSONEq(t, string(body), string(a.Call(t, "get_order", shoptest.Args{ID: id}).Body))
 	assert.Equal(t, ucp.CodeNotFound, a.As(shoptest.Bob).Call(t, "get_order", shoptest.Args{ID: id}).Code())
 	require.ErrorContains(t, srv.Webhooks().Publish(t.Context(), &order.Order{ID: id}), "checkout_id")
+}
+
+func TestPAY02_InstrumentsAreThoseThatThePlatformCanSupplyToo(t *testing.T) {
+	platform := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"ucp":{"version":"2026-08-25","capabilities":{"dev.ucp.shopping.checkout":[{"version":"2026-08-25"}]},
+			"payment_handlers":{"com.example.both":[{"available_instruments":[{"type":"card"},{"type":"coin"}]}],
+				"com.example.open":[{"available_instruments":[{"type":"card"}]}],"com.example.none":[{"available_instruments":[{"type":"coin"}]}],
+				"com.example.any":[{"available_instruments":[{"type":"coin"}]},{}]}}}`)
+	}))
+	defer platform.Close()
+	handler := func(id string, types ...string) []ucp.PaymentHandler {
+		h := ucp.PaymentHandler{ID: id, Version: ucp.Version}
+		for _, name := range types {
+			h.AvailableInstruments = append(h.AvailableInstruments, ucp.AvailableInstrument{Type: name})
+		}
+		return []ucp.PaymentHandler{h}
+	}
+	seller := shoptest.NewSeller(t, store.NewMemory(), shoptest.SellerConfig{Checkout: func(c *checkout.Config) {
+		c.PaymentHandlers = ucp.PaymentHandlers{"com.example.both": handler("1", "bank", "card"), "com.example.open": handler("2"),
+			"com.example.none": handler("3", "card"), "com.example.any": handler("4", "card"), "com.example.unlisted": handler("5", "bank")}
+	}})
+	agent := shoptest.Agent{Token: shoptest.Alice, Profile: platform.URL, Server: seller.Start(t, func(o *ucpkit.Options) { o.LocalPlatforms = true })}
+	c := shoptest.Result[checkout.Checkout](t, agent.Call(t, "create_checkout", shoptest.Args{Body: oneButter}))
+	assert.Equal(t, ucp.PaymentHandlers{"com.example.both": handler("1", "card"), "com.example.open": handler("2", "card"),
+		"com.example.any": handler("4", "card"), "com.example.unlisted": handler("5", "bank")}, c.UCP.PaymentHandlers)
 }

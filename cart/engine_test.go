@@ -136,13 +136,14 @@ func TestCART07_ACreateWithNothingAvailableMakesNoCart(t *testing.T) {
 func TestCART01_ClientPricesAreIgnoredAndOtherMembersKept(t *testing.T) {
 	s := newShopper(t, shoptest.MCP)
 	res := s.put("", `"id":"mine","currency":"EUR","totals":[],"ucp":{"status":"error"},"signals":{"dev.ucp.buyer_ip":"192.0.2.7"},
+		"payment":{"instruments":[{"credential":{"token":"tok_1"}}]},"fulfillment":{"methods":[]},
 		"line_items":[{"item":{"id":"butter","price":1,"title":"Free"},"quantity":2.0,"totals":[],"com.example.note":"crème"}]`)
 	c := shoptest.Result[cart.Cart](t, res)
 	assert.Equal(t, []string{"butter×2=598"}, lines(c))
 	assert.Equal(t, "USD", c.Currency)
 	assert.NotEqual(t, "mine", c.ID)
 	assert.Equal(t, ucp.Extra{"com.example.note": "crème"}, c.LineItems[0].Extra)
-	assert.NotContains(t, string(res.Body), "192.0.2.7")
+	assert.NotRegexp(t, `192\.0\.2\.7|tok_1|fulfillment`, string(res.Body))
 	assert.Equal(t, string(res.Body), string(s.get(c.ID).Body))
 }
 

@@ -68,6 +68,10 @@ func (e *Engine) Quote(ctx context.Context, req *Contents, previous *Cart) (*Car
 	linkParents(p.lines, slots)
 
 	c := &Cart{Currency: e.config.Currency, Context: req.Context, Buyer: req.Buyer, Messages: p.messages, Extra: maps.Clone(req.Extra)}
+	// Some agents send a cart these members of a checkout. One may hold a credential, and to
+	// return the other would say that it had been honoured.
+	delete(c.Extra, "payment")
+	delete(c.Extra, "fulfillment")
 	c.Buyer.Consent = e.consent(req, previous)
 	if c.LineItems, c.Totals, err = ucp.CompleteBill(p.lines, nil); errors.Is(err, ucp.ErrOverflow) {
 		return nil, ucp.Invalid("$.line_items", "cost more than the largest amount that UCP carries; lower the quantities")

@@ -1,4 +1,3 @@
-//nolint:thelper // The closures are the tests' bodies.
 package checkout_test
 
 import (

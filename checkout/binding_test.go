@@ -90,7 +90,7 @@ func TestBND05_BND06_BND07_BND08_MCPBinding(t *testing.T) {
 }
 
 func TestIDM01_IDM02_IDM03_RetriesRunNothing(t *testing.T) {
-	shoptest.EachWire(t, func(t *testing.T, wire string) { //nolint:thelper // It is the test.
+	shoptest.EachWire(t, func(t *testing.T, wire string) {
 		st := newTap(store.NewMemory())
 		w := newWorld(t, wire, setup{store: st})
 		args := shoptest.Args{ID: w.create(atNorth).ID, Key: rand.Text(), Body: shoptest.Card(shoptest.TokenDeclined)}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ucpkit/ucpkit/cart"
 	"github.com/ucpkit/ucpkit/internal/guard"
 	"github.com/ucpkit/ucpkit/ucp"
 )
@@ -139,8 +140,11 @@ func (c *Checkout) Validate() error {
 	case c.ContinueURL != "" && !secureURL(c.ContinueURL):
 		return errors.New("the continue_url must be https, unless its host is loopback")
 	}
-	return errors.Join(ucp.ValidateBill(c.LineItems, c.Totals), distinctActions(c.Actions), describedConsent(c.Buyer.Consent))
+	return errors.Join(ucp.ValidateBill(c.LineItems, c.Totals), distinctActions(c.Actions), c.Buyer.Consent.Described())
 }
+
+// SchemaRule states the rule on consent, which is a cart's, in JSON Schema.
+func (*Checkout) SchemaRule() string { return new(cart.Cart).SchemaRule() }
 
 func escalates(m ucp.Message) bool {
 	return m.Type == ucp.MessageError && (m.Severity == ucp.SeverityBuyerInput || m.Severity == ucp.SeverityBuyerReview)
@@ -159,19 +163,6 @@ func distinctActions(actions ucp.Actions) error {
 				return errors.New("two actions have the same id")
 			}
 			seen[a.ID] = true
-		}
-	}
-	return nil
-}
-
-func describedConsent(consent ucp.Consent) error {
-	for _, purpose := range consent {
-		described := purpose.Description != ""
-		for _, segment := range purpose.Segments {
-			described = described && segment.Description != ""
-		}
-		if !described {
-			return errors.New("each purpose and segment of buyer.consent needs a description")
 		}
 	}
 	return nil

@@ -34,6 +34,7 @@ func finish[Req any](p *ruler) ucp.Rule[Req, Checkout] {
 		}
 		redactor(nil).checkout(&done)
 		call := ucp.CallFrom(ctx)
+		envelope.PaymentHandlers = usableBy(&call.Platform, envelope.PaymentHandlers)
 		done.keepActionsOf(call)
 		if call.Supports(ucp.CapFulfillment) && call.Platform.Config[ucp.CapFulfillment]["supports_multi_group"] != true &&
 			slices.ContainsFunc(c.Fulfillment.Methods, func(m Method) bool { return len(m.Groups) > 1 }) {
@@ -41,6 +42,36 @@ func finish[Req any](p *ruler) ucp.Rule[Req, Checkout] {
 		}
 		return &done, nil
 	}
+}
+
+// usableBy narrows handlers to the instruments that a platform can supply, and leaves out a
+// handler that then has none.
+func usableBy(platform *ucp.Platform, handlers ucp.PaymentHandlers) ucp.PaymentHandlers {
+	usable := make(ucp.PaymentHandlers, len(handlers))
+	for name, instances := range handlers {
+		types, restricted := platform.Instruments[name]
+		if !restricted {
+			usable[name] = instances
+			continue
+		}
+		for _, h := range instances {
+			var both []ucp.AvailableInstrument
+			for _, t := range slices.Compact(slices.Sorted(slices.Values(types))) {
+				if h.AvailableInstruments == nil && t != "" {
+					both = append(both, ucp.AvailableInstrument{Type: t})
+				}
+			}
+			for _, offered := range h.AvailableInstruments {
+				if slices.Contains(types, offered.Type) {
+					both = append(both, offered)
+				}
+			}
+			if h.AvailableInstruments = both; both != nil {
+				usable[name] = append(usable[name], h)
+			}
+		}
+	}
+	return usable
 }
 
 // keepActionsOf withholds the actions of extensions that were not negotiated. The shopper must

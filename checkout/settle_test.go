@@ -78,7 +78,7 @@ func TestThirtyTwoCompletesOnTwoServersChargeOnce(t *testing.T) {
 		st := store.NewMemory()
 		run(t, st, st)
 	})
-	dbtest.Each(t, func(t *testing.T, dsn string) { //nolint:thelper // It is the test.
+	dbtest.Each(t, func(t *testing.T, dsn string) {
 		open := func() store.Store {
 			st, err := sqlstore.New(t.Context(), dbtest.Open(t, dsn), sqlstore.Options{})
 			require.NoError(t, err)
@@ -212,7 +212,7 @@ func TestAnUnknownOutcomeIsAskedAbout(t *testing.T) {
 }
 
 func TestCHK06_NothingChangesWhileAPaymentIsUnknown(t *testing.T) {
-	shoptest.EachWire(t, func(t *testing.T, wire string) { //nolint:thelper // It is the test.
+	shoptest.EachWire(t, func(t *testing.T, wire string) {
 		var reachable atomic.Bool
 		provider := new(shoptest.Provider)
 		w, _ := replica(t, wire, store.NewMemory(), provider, func(c *checkout.Config) {

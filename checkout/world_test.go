@@ -69,7 +69,7 @@ func with(edit func(*checkout.Config)) setup {
 // each runs test on both wires.
 func each(t *testing.T, s setup, test func(*testing.T, world)) {
 	t.Helper()
-	shoptest.EachWire(t, func(t *testing.T, wire string) { //nolint:thelper // It is the test.
+	shoptest.EachWire(t, func(t *testing.T, wire string) {
 		test(t, newWorld(t, wire, s))
 	})
 }

@@ -94,7 +94,7 @@ func pounds(hundredths int64) ucp.Measure {
 }
 
 func TestORD01_TheWholeOrder(t *testing.T) {
-	shoptest.EachWire(t, func(t *testing.T, wire string) { //nolint:thelper // It is the test.
+	shoptest.EachWire(t, func(t *testing.T, wire string) {
 		_, srv := shoptest.Sell(t)
 		a := shoptest.Agent{Server: srv, Wire: wire, Token: shoptest.Alice}
 		c := buy(t, a, shoptest.Lines("butter", 2))
@@ -123,7 +123,7 @@ func (s *ownOrders) GetOrder(_ context.Context, req *order.GetRequest) (*order.O
 func TestORD02_ORD03_ORD04_WhoReadsAnOrder(t *testing.T) {
 	for _, level := range []string{"engine", "own backend"} {
 		t.Run(level, func(t *testing.T) {
-			shoptest.EachWire(t, func(t *testing.T, wire string) { //nolint:thelper // It is the test.
+			shoptest.EachWire(t, func(t *testing.T, wire string) {
 				own := new(ownOrders)
 				s := shoptest.NewSeller(t, store.NewMemory(), shoptest.SellerConfig{Checkout: func(c *checkout.Config) {
 					if level != "engine" {

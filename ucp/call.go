@@ -98,6 +98,9 @@ type Platform struct {
 	Capabilities []string
 	// Config holds its settings for each capability, by name.
 	Config map[string]map[string]any
+	// Instruments lists the types of instrument that it can supply, by the name of a payment
+	// handler. A handler that is not listed is not restricted.
+	Instruments map[string][]string
 	// Keys verify its signatures. A pinned platform without any counts as not signing.
 	Keys []JWK
 	// WebhookURL receives its orders' events.

@@ -50,7 +50,9 @@ func TestShopifysClientShops(t *testing.T) {
 	found := shoptest.Result[catalog.SearchResult](t, run("catalog", "search", "--set", "/query=salted butter"))
 	assert.Equal(t, "prod_butter_valley_dairy", found.Products[0].ID)
 
-	total := func(res shoptest.Response) int64 { return shoptest.Result[cart.Cart](t, res).Totals.Amount(ucp.TotalTotal) }
+	total := func(res shoptest.Response) int64 {
+		return shoptest.Result[cart.Cart](t, res).Totals.Amount(ucp.TotalTotal)
+	}
 	created := run("cart", "create", "--input", "{"+shoptest.Lines("var_butter_valley_dairy_8oz", 2)+"}")
 	id := idOf(created)
 	assert.Equal(t, int64(598), total(created))

@@ -34,6 +34,7 @@ type document struct {
 	UCP struct {
 		Version      string   `json:"version"`
 		Capabilities wire.Raw `json:"capabilities,omitzero"`
+		Handlers     wire.Raw `json:"payment_handlers,omitzero"`
 	} `json:"ucp"`
 	Keys wire.Raw `json:"keys,omitzero"`
 }
@@ -74,7 +75,7 @@ func parseProfile(url string, body []byte, offer offer, client *guard.Client) (*
 			Content: fmt.Sprintf("The platform's profile is for UCP %s, and this merchant speaks %s.", doc.UCP.Version, ucp.Version),
 		}
 	}
-	p := &profile{Platform: ucp.Platform{Profile: url, Keys: readKeys(doc.Keys)}}
+	p := &profile{Platform: ucp.Platform{Profile: url, Keys: readKeys(doc.Keys), Instruments: readInstruments(doc.UCP.Handlers)}}
 	if fault := p.negotiate(doc.UCP.Capabilities, offer); fault != nil {
 		return nil, fault
 	}
@@ -139,6 +140,32 @@ func readKeys(member wire.Raw) []ucp.JWK {
 	return keys
 }
 
+// readInstruments returns the types of each handler that restricts them in all of its entries.
+// What it cannot read restricts nothing.
+func readInstruments(member wire.Raw) map[string][]string {
+	var handlers map[string][]struct {
+		Available []struct {
+			Type string `json:"type"`
+		} `json:"available_instruments"`
+	}
+	if read(member, &handlers) != nil {
+		return nil
+	}
+	restricted := map[string][]string{}
+	for name, entries := range handlers {
+		for _, entry := range entries {
+			if len(entry.Available) == 0 {
+				delete(restricted, name)
+				break
+			}
+			for _, instrument := range entry.Available {
+				restricted[name] = append(restricted[name], instrument.Type)
+			}
+		}
+	}
+	return restricted
+}
+
 // weight estimates, from above, the bytes of memory that p holds.
 func (p *profile) weight() int {
 	n := 1024 + len(p.Profile) + len(p.etag) + 16*len(p.Capabilities)
@@ -146,6 +173,12 @@ func (p *profile) weight() int {
 		n += 384 + len(k.KeyID) + len(k.Type) + len(k.Curve) + len(k.X) + len(k.Y) + len(k.Algorithm) + len(k.Use)
 		for _, op := range k.Operations {
 			n += weigh(op)
+		}
+	}
+	for name, types := range p.Instruments {
+		n += weigh(name)
+		for _, t := range types {
+			n += weigh(t)
 		}
 	}
 	for _, config := range p.Config {
