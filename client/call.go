@@ -56,8 +56,8 @@ func (c *Client) CallJSON(ctx context.Context, op ucp.Operation, id string, payl
 	var document json.RawMessage
 	err := c.do(ctx, &agent.Call{Operation: &op, ID: id, Payload: payload}, func(res *agent.Response) error {
 		_, err := decode[outcome](res)
-		if document = nil; json.Valid(res.Body) {
-			document = bytes.Clone(unwrap(res).document)
+		if document = bytes.Clone(unwrap(res).document); !json.Valid(document) {
+			document = nil
 		}
 		return err
 	})

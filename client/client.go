@@ -100,6 +100,7 @@ type Client struct {
 	agent   *agent.Agent
 	shop    *agent.Shop
 	keys    *keyring
+	pool    *http.Transport        // nil unless it is our own
 	conns   map[string]*agent.Conn // by transport and endpoint
 	routes  map[string]route       // by standard operation
 	own     route
@@ -118,6 +119,7 @@ type route struct {
 func New(ctx context.Context, shopURL string, options Options) (*Client, error) {
 	c := &Client{options: options, conns: map[string]*agent.Conn{}, routes: map[string]route{}}
 	if err := c.discover(ctx, shopURL); err != nil {
+		_ = c.Close(ctx) // It has no session yet.
 		return nil, fmt.Errorf("client: %w", err)
 	}
 	return c, nil
@@ -131,6 +133,11 @@ func (c *Client) discover(ctx context.Context, shopURL string) error {
 	u, err := agent.ProfileURL(shopURL)
 	if err != nil {
 		return err
+	}
+	if shared, ok := http.DefaultTransport.(*http.Transport); ok && o.HTTPClient == nil {
+		c.pool = shared.Clone()
+		c.pool.MaxIdleConnsPerHost = c.pool.MaxIdleConns // With the usual two, concurrent calls keep dialling.
+		o.HTTPClient = &http.Client{Transport: c.pool, Timeout: agent.DefaultTimeout}
 	}
 	if c.agent, err = agent.New(o.HTTPClient, o.Profile); err != nil {
 		return fmt.Errorf("Options.Profile: %w", err)
@@ -212,11 +219,14 @@ func (c *Client) Profile() *ucp.Profile { return &c.shop.Profile }
 // that this client speaks.
 func (c *Client) Offers(capability string) bool { return c.shop.Offers(capability) }
 
-// Close ends the sessions that an MCP server has opened for this client, which would otherwise
-// last until they expire. A later call opens another.
+// Close ends the client's MCP sessions and its own idle connections, which would otherwise last
+// until they expire. A later call opens others.
 func (c *Client) Close(ctx context.Context) (err error) {
 	for _, conn := range c.conns {
 		err = errors.Join(err, conn.Close(ctx))
+	}
+	if c.pool != nil {
+		c.pool.CloseIdleConnections()
 	}
 	return err
 }

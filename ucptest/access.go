@@ -16,17 +16,17 @@ func (w *wire) checkAuthentication(p *probe, b *basket) {
 		p.skip("no token was given")
 		return
 	}
-	gated := w.gates(ucp.ScopeCart)
 	contents := object{"line_items": []any{b.goods[0].line()}}
 	x := w.call("", &cart.OpCreate.Operation, "", contents)
-	if gated || x.hasStatus(http.StatusUnauthorized) {
+	// A shop that publishes no scopes is taken at its word.
+	gated := w.gates(ucp.ScopeCart) || x.hasStatus(http.StatusUnauthorized) || x.code() == ucp.CodeIdentityRequired
+	if gated {
 		w.judgeChallenge(p, x, Failed, "An operation that needs a scope answers 401 to a call without a token.", "")
 	} else {
-		p.note("carts are open to guests")
+		p.note("the profile demands no token for carts")
 	}
-	strict := demanded(gated || x.hasStatus(http.StatusUnauthorized))
 	x = w.call(ucp.Secret("made-up-"+unknownID()), &cart.OpCreate.Operation, "", contents)
-	w.judgeChallenge(p, x, strict, "A token that is not valid gets 401, so that the agent refreshes it.", "invalid_token")
+	w.judgeChallenge(p, x, demanded(gated), "A token that is not valid gets 401, so that the agent refreshes it.", "invalid_token")
 }
 
 func (w *wire) judgeChallenge(p *probe, x *exchange, status Status, rule, reason string) {

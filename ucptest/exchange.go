@@ -197,9 +197,10 @@ func (w *wire) force(call *agent.Call) *exchange {
 	}
 	w.standing.read(x)
 	w.track(call, x)
-	if w.admit(call, x) {
-		w.standing.judge(call, x)
+	if !w.admit(call, x) {
+		return new(exchange)
 	}
+	w.standing.judge(call, x)
 	return x
 }
 

@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"strings"
 
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // So does this.
 )
 
 var errOtherFormat = errors.New("none of those formats")

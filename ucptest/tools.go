@@ -17,7 +17,7 @@ func (w *wire) checkTools(p *probe) {
 		x     *exchange
 		tools map[string]node
 	}
-	listings := map[*agent.Conn]listing{}
+	listings, shared := map[*agent.Conn]listing{}, map[string]func() *schema{}
 	for _, row := range standard.Rows() {
 		conn := w.conns[row.Name]
 		if conn == nil || conn.Transport != agent.MCP {
@@ -32,7 +32,11 @@ func (w *wire) checkTools(p *probe) {
 			p.must(tool.present, x, "Every operation of an advertised capability is a tool.", fact("the tool "+row.Name, "nothing"), "a tool of that name") {
 			judgeTool(p, x, tool)
 			if output := tool.get("outputSchema"); p.should(output.present, x, "A tool declares its outputSchema.", output, "a schema") {
-				w.outputs[row.Name] = lazily(func() json.RawMessage { return mustJSON(output.value) })
+				source := string(mustJSON(output.value))
+				if shared[source] == nil {
+					shared[source] = lazily(func() json.RawMessage { return json.RawMessage(source) })
+				}
+				w.outputs[row.Name] = shared[source]
 			}
 		}
 	}

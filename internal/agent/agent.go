@@ -29,8 +29,12 @@ const (
 	MCP  = "mcp"
 )
 
-// DefaultLimit is the default of [Agent.Limit].
-const DefaultLimit = 8 << 20
+const (
+	// DefaultLimit is the default of [Agent.Limit].
+	DefaultLimit = 8 << 20
+	// DefaultTimeout bounds a request when no client is given.
+	DefaultTimeout = time.Minute
+)
 
 // ErrTooLarge reports a response past [Agent.Limit].
 var ErrTooLarge = errors.New("the response is too large")
@@ -66,7 +70,7 @@ func New(client *http.Client, profile string) (*Agent, error) {
 	if u, notURL := url.Parse(profile); err != nil || notURL != nil || u.Host == "" {
 		return nil, fmt.Errorf("%q is not the URL of a platform's profile; give one in ASCII, such as https://platform.example/profile.json", profile)
 	}
-	own := http.Client{Timeout: time.Minute}
+	own := http.Client{Timeout: DefaultTimeout}
 	if client != nil {
 		own = *client
 	}
