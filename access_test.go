@@ -177,6 +177,7 @@ func TestID03to06_NoOperationOnAnyWireLeaksOrChangesAnythingForTheWrongCaller(t 
 	}
 	assert.Equal(t, writes, st.writes.Load())
 	assert.Len(t, seller.Provider.Charges(), charges)
+	assert.Contains(t, log.String(), "its issuer is not exactly")
 	assert.NotRegexp(t, `eyJ|Home Ave`, log.String(), "no token, and no address")
 }
 

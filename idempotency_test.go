@@ -173,6 +173,9 @@ func TestAFailureFreesTheKeyOnlyWhenNothingCanHaveHappened(t *testing.T) {
 				agent, _ := serve(t, shoptest.REST, m, store.NewMemory(), func(o *ucpkit.Options) { o.Backend.Deduplicates = deduplicates })
 				first := agent.Call(t, "create_cart", keyed)
 				m.write = nil
+				if !c.freed {
+					assert.Equal(t, ucp.CodeIdempotencyConflict, agent.Call(t, "create_cart", shoptest.Args{Key: key, Body: `{"line_items":[]}`}).Code(), name)
+				}
 				retry := agent.Call(t, "create_cart", keyed)
 				if !deduplicates {
 					assert.Equal(t, c.first, first.Code(), name)
@@ -244,7 +247,7 @@ func TestAStoreThatIsDownGives503AndRunsNothing(t *testing.T) {
 	})
 }
 
-func TestACommitThatLandsUnheardIsReplayedAndNotRunAgain(t *testing.T) {
+func TestACommitThatLandsUnheardCounts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		st := &link{Store: store.NewMemory()}
 		var commits, runs atomic.Int64
@@ -256,11 +259,11 @@ func TestACommitThatLandsUnheardIsReplayedAndNotRunAgain(t *testing.T) {
 			time.Sleep(1 * time.Second)
 			st.deaf.Store(true)
 		}), st)
-		assert.Equal(t, ucp.CodeUnavailable, agent.Call(t, "create_cart", keyed).Code())
+		first := agent.Call(t, "create_cart", keyed)
+		assert.Equal(t, http.StatusCreated, first.Status)
 		st.deaf.Store(false)
-		id := shoptest.Result[cart.Cart](t, agent.Call(t, "create_cart", keyed)).ID
-		assert.Empty(t, agent.Call(t, "get_cart", shoptest.Args{ID: id}).Code())
-		assert.Equal(t, int64(1), runs.Load())
+		assert.Equal(t, first.Body, agent.Call(t, "create_cart", keyed).Body)
+		assert.Equal(t, [2]int64{1, 1}, [2]int64{runs.Load(), commits.Load()})
 	})
 }
 
@@ -271,4 +274,35 @@ func TestACallerHangingUpDoesNotAbortAWrite(t *testing.T) {
 	agent.Send(t, agent.Request("create_cart", keyed).WithContext(ctx))
 	assert.Equal(t, http.StatusCreated, agent.Call(t, "create_cart", keyed).Status)
 	assert.Equal(t, int64(1), m.writes.Load())
+}
+
+func TestAWriteWithNoKeyThatTimesOutDoesNotInviteARetry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := &careless{write: func(ctx context.Context, _ *cart.Cart) error { <-ctx.Done(); return ctx.Err() }}
+		agent, _ := serve(t, shoptest.REST, m, store.NewMemory())
+		assert.Equal(t, ucp.CodeOutcomeUnknown, agent.Call(t, "create_cart", shoptest.Args{Body: oneButter}).Code())
+	})
+}
+
+func TestAnOutageBeforeTheMerchantRunsLeavesTheKeyFree(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, st := new(careless), &link{Store: store.NewMemory()}
+		outages := 1
+		agent, _ := serve(t, shoptest.REST, m, st, func(o *ucpkit.Options) {
+			o.Middleware = []ucp.Middleware{func(next ucp.Handler) ucp.Handler {
+				return func(ctx context.Context, req any) (any, error) {
+					if outages--; outages == 0 {
+						st.cut.Store(true)
+						return nil, ucp.Unavailable(errCut)
+					}
+					return next(ctx, req)
+				}
+			}}
+		})
+		assert.Equal(t, ucp.CodeUnavailable, agent.Call(t, "create_cart", keyed).Code())
+		time.Sleep(time.Minute)
+		st.cut.Store(false)
+		time.Sleep(time.Second)
+		assert.Equal(t, http.StatusCreated, agent.Call(t, "create_cart", keyed).Status)
+	})
 }

@@ -88,7 +88,7 @@ func Rule[Req, Res any](g Guard[Res], effect Effect, id func(*Req) string) ucp.R
 		return txn.Do(ctx, g.Store, func(ctx context.Context, t *txn.Txn) (*Res, error) {
 			var err error
 			if id != nil {
-				_, err = Load(ctx, t, g.Kind, asked)
+				err = g.admit(ctx, t, asked, effect)
 			} else if g.OwnBackend && ucp.CallFrom(ctx).IdempotencyKey == "" {
 				// Nothing has shown yet that the store is up, and without it the new id is lost.
 				_, err = t.Get(ctx, store.Key{Kind: g.Kind})
@@ -103,6 +103,24 @@ func Rule[Req, Res any](g Guard[Res], effect Effect, id func(*Req) string) ucp.R
 			return res, g.remember(ctx, t, res, effect)
 		})
 	}
+}
+
+// admit checks that the caller may use a resource. A guest's becomes a shopper's before their own
+// backend writes to it: afterwards, a failure or a rival would leave their data open to others.
+func (g Guard[Res]) admit(ctx context.Context, call *txn.Txn, id string, effect Effect) error {
+	rec, err := Load(ctx, call, g.Kind, id)
+	if err != nil || effect != Writes || !g.OwnBackend || rec.Owner == ucp.Shopper(ctx) || len(rec.Value) > 0 {
+		return err
+	}
+	_, err = txn.Do(txn.Detach(ctx), g.Store, func(ctx context.Context, t *txn.Txn) (store.Record, error) {
+		rec, err := Load(ctx, t, g.Kind, id)
+		if err == nil {
+			rec.Owner = ucp.Shopper(ctx)
+			t.Stage(rec.Put())
+		}
+		return rec, err
+	})
+	return err
 }
 
 // remember records a write that the merchant's own backend has made. It commits at once, since

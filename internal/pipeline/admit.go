@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -18,8 +19,10 @@ func (c *call) admit(ctx context.Context) error {
 		caller, err = c.p.authenticate(ctx, c.in.Credentials)
 	}
 	// A call that has failed so far counts against its address.
-	if limited := c.p.RateLimiter.take(caller, c.in.HTTP); limited != nil {
-		return limited
+	if !c.in.Continued {
+		if limited := c.p.RateLimiter.take(caller, c.in.HTTP); limited != nil {
+			return limited
+		}
 	}
 	if err != nil {
 		return err
@@ -47,9 +50,9 @@ func (p *Pipeline) authenticate(ctx context.Context, creds ucp.Credentials) (ucp
 	caller, err := p.Auth.Authenticate(ctx, creds, p.Audiences)
 	_, isFault := errors.AsType[*ucp.Error](err)
 	switch {
-	case err == nil && isGuest(caller), errors.Is(err, ucp.ErrInvalidToken):
-		return ucp.Caller{}, ucp.ErrInvalidToken
-	case isFault:
+	case err == nil && isGuest(caller):
+		return ucp.Caller{}, fmt.Errorf("%w: the authenticator gave neither a Subject nor a ClientID", ucp.ErrInvalidToken)
+	case isFault, errors.Is(err, ucp.ErrInvalidToken):
 		return ucp.Caller{}, err
 	case err != nil:
 		return ucp.Caller{}, ucp.Unavailable(err)

@@ -21,6 +21,8 @@ const (
 	// A claim's holder counts as dead once its lease has run out. A live one renews it.
 	leaseTime    = 3 * time.Second
 	leaseRenewal = time.Second
+
+	releaseEvery, releaseFor = 250 * time.Millisecond, 10 * time.Minute
 )
 
 var errClaimLost = errors.New("another call has taken the idempotency key over")
@@ -63,6 +65,7 @@ func loadReplay(ctx context.Context, st store.Store, key string) (store.Record, 
 // claim is a call's hold on an idempotency key. Every write of it names the version last seen,
 // so a holder that was taken for dead can commit nothing.
 type claim struct {
+	p     *Pipeline
 	store store.Store
 
 	mu      sync.Mutex
@@ -72,19 +75,21 @@ type claim struct {
 }
 
 // newClaim takes rec, which is absent or abandoned. It returns nil if another call was quicker.
-func newClaim(ctx context.Context, st store.Store, rec store.Record, header replayHeader) (*claim, error) {
+func (p *Pipeline) newClaim(ctx context.Context, rec store.Record, header replayHeader) (*claim, error) {
 	header.Holder = rand.Int64N(ucp.MaxAmount) + 1
-	c := &claim{store: st, rec: rec, header: header}
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c := &claim{p: p, store: p.Store, rec: rec, header: header}
 	w := c.leased()
-	switch err := st.Commit(ctx, w); {
+	switch err := p.Store.Commit(ctx, w); {
 	case errors.Is(err, store.ErrConflict):
 		return nil, nil
 	case err != nil:
-		_ = st.Commit(ctx, w.Delete()) // The claim may have landed, and nothing will run under it.
+		if c.rec = w.Record; !rec.Exists() {
+			c.release(ctx) // The claim may have landed, and nothing will run under it.
+		}
 		return nil, ucp.Unavailable(err)
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.rec = w.Record
 	c.renewal = time.AfterFunc(leaseRenewal, c.renew)
 	return c, nil
@@ -149,8 +154,10 @@ func (c *claim) renew() {
 func (c *claim) stop() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.renewal.Stop()
-	c.renewal = nil
+	if c.renewal != nil {
+		c.renewal.Stop()
+		c.renewal = nil
+	}
 }
 
 // settle commits t together with the key's answer.
@@ -161,9 +168,33 @@ func (c *claim) settle(ctx context.Context, t *txn.Txn, outcome ucp.Outcome, bod
 	return c.write(ctx, func() error { return t.Commit(ctx, c.put(header, body)) })
 }
 
-// release frees the key. If the store is down, the lease runs out instead.
-func (c *claim) release(ctx context.Context) {
+// lapse lets a retry of the same request run at once. The key stays bound to that request, since
+// the first run may have taken effect. If the store is down, the lease runs out instead.
+func (c *claim) lapse(ctx context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_ = c.write(ctx, func() error { return c.store.Commit(ctx, c.rec.Delete()) })
+	_ = c.write(ctx, func() error { return c.store.Commit(ctx, c.put(c.header, nil)) })
+}
+
+// release frees a key under which nothing has happened. If the store is down, a restartable claim
+// can be left to lapse, but another would count as a crash, so it keeps trying for some minutes.
+func (c *claim) release(ctx context.Context) {
+	c.releaseUntil(ctx, time.Now().Add(releaseFor))
+}
+
+func (c *claim) releaseUntil(ctx context.Context, deadline time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	err := c.write(ctx, func() error { return c.store.Commit(ctx, c.rec.Delete()) })
+	if err == nil || errors.Is(err, errClaimLost) || c.header.Restartable || time.Now().After(deadline) {
+		return
+	}
+	time.AfterFunc(releaseEvery, func() {
+		if c.p.enter() {
+			defer c.p.leave()
+			ctx, cancel := context.WithTimeout(context.Background(), leaseTime)
+			defer cancel()
+			c.releaseUntil(ctx, deadline)
+		}
+	})
 }

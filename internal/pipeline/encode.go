@@ -106,7 +106,7 @@ func (c *call) encodeRefusal(r *ucp.Refusal) ([]byte, error) {
 		body.Extra = ucp.Extra{list: []any{}}
 	}
 	data, err := wire.Marshal(&body, wire.Options{Envelope: envelope})
-	return append(c.buf, data...), err
+	return c.body(data), err
 }
 
 // reworded reports whether m has one of the guide's codes, but is not the guide's message.

@@ -22,6 +22,9 @@ func (c *call) execute(ctx context.Context, req any, held *claim) (a answer, los
 			t.Discard()
 		}
 		if a.fault != nil {
+			if c.effect && !c.route.Restartable && a.Status != http.StatusInternalServerError {
+				a = failed(outcomeUnknown(a.fault)) // Any other status would say that nothing happened.
+			}
 			return a, false
 		}
 		err := c.commit(ctx, t, held, &a)
@@ -70,7 +73,7 @@ func (c *call) commit(ctx context.Context, t *txn.Txn, held *claim, a *answer) e
 		return t.Commit(ctx)
 	}
 	err := held.settle(ctx, t, a.Outcome, a.body[len(c.buf):])
-	if err != nil && c.effect && t.Empty() {
+	if err != nil && c.effect && !c.route.Restartable && t.Empty() {
 		// The merchant's own write stands, so the caller had better hear of it. The claim stays
 		// behind, and keeps a retry from running.
 		c.p.Logger.ErrorContext(ctx, "ucp: store a replay record", "request_id", c.RequestID, "error", err)
@@ -90,14 +93,11 @@ func panicked(v any) error { return fmt.Errorf("panic: %v\n%s", v, debug.Stack()
 
 type effectKey struct{}
 
-// trackEffect is the innermost middleware of a merchant's own write. It notes that the method
+// trackEffect is the innermost middleware of a write. It notes that the method
 // may have changed something, unless it ended in a way that promises it has not.
 func trackEffect(next ucp.Handler) ucp.Handler {
 	return func(ctx context.Context, req any) (any, error) {
-		effect, tracked := ctx.Value(effectKey{}).(*bool)
-		if !tracked {
-			return next(ctx, req)
-		}
+		effect := ctx.Value(effectKey{}).(*bool)
 		before := *effect
 		*effect = true
 		res, err := next(ctx, req)

@@ -31,7 +31,7 @@ func (c *call) failure(ctx context.Context, err error) answer {
 		return failed(fault)
 	}
 	if errors.Is(err, ucp.ErrInvalidToken) {
-		return failed(&ucp.Error{Code: ucp.CodeIdentityRequired, Cause: ucp.ErrInvalidToken,
+		return failed(&ucp.Error{Code: ucp.CodeIdentityRequired, Cause: err,
 			Content: "The credentials are invalid or have expired. Refresh the token, or link the account again."})
 	}
 	if refusal := ucp.AsRefusal(err); refusal != nil {
@@ -73,7 +73,7 @@ func (c *call) reply(a *answer) ucp.Reply {
 	}
 	options.Unchecked = true
 	data, _ := wire.Marshal(body, options) // Unchecked strings cannot fail.
-	reply.Body = append(c.buf, data...)
+	reply.Body = c.body(data)
 	return reply
 }
 

@@ -68,13 +68,14 @@ func (c *call) acquire(ctx context.Context, fingerprint string) (*claim, *replay
 	}
 	abandoned := rec.Exists() && state.abandoned()
 	switch {
-	case !rec.Exists(), abandoned && state.Restartable:
-		rec.Owner = c.Caller.Subject
-		held, err := newClaim(ctx, c.p.Store, rec, replayHeader{Fingerprint: fingerprint, Restartable: c.route.Restartable})
-		return held, nil, err
-	case state.Fingerprint != fingerprint:
+	case rec.Exists() && state.Fingerprint != fingerprint:
 		return nil, nil, &ucp.Error{Code: ucp.CodeIdempotencyConflict,
 			Content: "This idempotency key was used with another request. Use a new key for each new request."}
+	case !rec.Exists(), abandoned && state.Restartable:
+		rec.Owner = c.Caller.Subject
+		c.effect = c.effect || abandoned // Whoever held it may have had one.
+		held, err := c.p.newClaim(ctx, rec, replayHeader{Fingerprint: fingerprint, Restartable: c.route.Restartable})
+		return held, nil, err
 	case abandoned:
 		return nil, nil, outcomeUnknown(errors.New("the call that claimed this key never finished"))
 	case state.Status != 0:
@@ -86,22 +87,23 @@ func (c *call) acquire(ctx context.Context, fingerprint string) (*claim, *replay
 // executeClaimed runs the call, and leaves its key holding the answer, or free again.
 func (c *call) executeClaimed(ctx context.Context, req any, held *claim) (a answer, lost bool) {
 	defer held.stop()
-	a, lost = c.execute(context.WithValue(ctx, effectKey{}, &c.effect), req, held)
+	a, lost = c.execute(ctx, req, held)
+	held.stop()
 	if a.fault == nil {
 		return a, lost
 	}
 	ctx, cancel := txn.Grace(ctx)
 	defer cancel()
-	if !c.effect {
+	switch {
+	case !c.effect:
 		held.release(ctx)
-		return a, false
+	case c.route.Restartable:
+		held.lapse(ctx)
+	default:
+		// If this is not stored, the claim lapses, and a retry is stopped all the same.
+		_, t := txn.Begin(ctx, c.p.Store)
+		_ = held.settle(ctx, t, a.Outcome, []byte(a.fault.Content))
 	}
-	if a.Status != http.StatusInternalServerError {
-		a = failed(outcomeUnknown(a.fault)) // Any other status would invite a retry that cannot run.
-	}
-	// If this is not stored, the claim lapses, and a retry is stopped all the same.
-	_, t := txn.Begin(ctx, c.p.Store)
-	_ = held.settle(ctx, t, a.Outcome, []byte(a.fault.Content))
 	return a, false
 }
 
@@ -110,15 +112,15 @@ func (c *call) replay(found *replayRecord) answer {
 	if found.Status == http.StatusInternalServerError {
 		a.fault = &ucp.Error{Code: found.Code, Content: string(found.body)}
 	} else {
-		a.body = append(c.buf, found.body...)
+		a.body = c.body(found.body)
 	}
 	return a
 }
 
 func outcomeUnknown(cause error) *ucp.Error {
 	return &ucp.Error{Code: ucp.CodeOutcomeUnknown, Cause: cause,
-		Content: "The call with this idempotency key was cut short, and may have taken effect. " +
-			"It will not run again: read the resource to see, then use a new key."}
+		Content: "The write was cut short, and may have taken effect. Read the resource to see. " +
+			"It will not run again under the same idempotency key."}
 }
 
 // digest hashes parts so that no two lists of them collide.

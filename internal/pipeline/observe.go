@@ -58,7 +58,7 @@ func (o observation) finish(ctx context.Context, c *call, a *answer) {
 		record.AddAttrs(
 			slog.String("operation", c.Operation.Name), slog.String("transport", c.Transport),
 			slog.String("outcome", outcome), slog.Duration("duration", now.Sub(o.start)),
-			slog.String("request_id", c.RequestID), slog.String("platform", c.Platform.Profile))
+			slog.String("request_id", c.RequestID), slog.String("platform", c.Platform.Name()))
 		if a.Replayed {
 			record.AddAttrs(slog.Bool("replayed", true))
 		}

@@ -83,6 +83,9 @@ type call struct {
 	effect bool
 }
 
+// body returns the transport's buffer with the JSON of an answer.
+func (c *call) body(data []byte) []byte { return append(c.buf, data...) }
+
 // answer is how a call ended, before it is put in a transport's terms.
 type answer struct {
 	ucp.Outcome
@@ -114,7 +117,8 @@ func (c *call) answer(ctx context.Context) (a answer) {
 	defer c.recover(&a)
 
 	if c.Operation.Mutates {
-		ctx = context.WithoutCancel(ctx) // A caller that hangs up must not leave a write half done.
+		// A caller that hangs up must not leave a write half done.
+		ctx = context.WithValue(context.WithoutCancel(ctx), effectKey{}, &c.effect)
 	}
 	ctx, cancel := context.WithTimeout(ucp.WithCall(ctx, &c.Call), c.p.Limits.Timeout)
 	defer cancel()
@@ -134,6 +138,10 @@ func (c *call) answer(ctx context.Context) (a answer) {
 }
 
 func (p *Pipeline) sign(header http.Header, status int, body []byte) {
+	// The digest is of these very bytes, so nothing on the way may compress them. Proxies heed the
+	// first header, and Go's compressing middleware the second.
+	header.Add("Cache-Control", "no-transform")
+	header.Set("Content-Encoding", "identity")
 	if err := p.Signer.SignResponse(header, status, body); err != nil {
 		p.Logger.Error("ucp: sign a response", "error", err)
 	}

@@ -42,7 +42,7 @@ func (p *Pipeline) compile(capability *ucp.Capability, e *ucp.Endpoint) (*route,
 		return nil, fmt.Errorf("operation %s: %w", e.Name, err)
 	}
 	middleware := p.Middleware
-	if e.Mutates && !e.Restartable {
+	if e.Mutates {
 		middleware = append(slices.Clip(middleware), trackEffect)
 	}
 	r.handler = e.Handler(middleware...)

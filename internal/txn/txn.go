@@ -157,10 +157,16 @@ func (t *Txn) Commit(ctx context.Context, also ...store.Write) error {
 		return nil
 	}
 	err := t.store.Commit(ctx, writes...)
-	if err != nil && !errors.Is(err, store.ErrConflict) {
-		return ucp.Unavailable(err)
+	if err == nil || errors.Is(err, store.ErrConflict) {
+		return err
 	}
-	return err
+	// Only the answer may have been lost. Versions are unique, so one read can tell.
+	if i := slices.IndexFunc(writes, func(w store.Write) bool { return w.Exists() }); i >= 0 {
+		if now, getErr := t.store.Get(ctx, writes[i].Key); getErr == nil && now.Version == writes[i].Version {
+			return nil
+		}
+	}
+	return ucp.Unavailable(err)
 }
 
 // RunAfter runs the functions given to After. Call it once, after a successful Commit.
