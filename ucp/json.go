@@ -50,6 +50,9 @@ const redacted = "[redacted]"
 // Format prints the placeholder, for every verb.
 func (Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, redacted) }
 
+// IsSecret marks the type, so that no response or stored value holds a member of it.
+func (Secret) IsSecret() {}
+
 // LogValue logs the placeholder.
 func (Secret) LogValue() slog.Value { return slog.StringValue(redacted) }
 

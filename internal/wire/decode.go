@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/bits"
 	"reflect"
 	"strconv"
@@ -209,7 +210,7 @@ func (d *decoder) integer(n *node, v reflect.Value) {
 	switch {
 	case !whole:
 		d.fail("must be an integer, not a fraction")
-	case v.OverflowInt(x):
+	case v.OverflowInt(x) || d.Unchecked && (x == math.MaxInt64 || x == math.MinInt64):
 		d.fail("is too large")
 	default:
 		d.checkNumber(n, float64(x))

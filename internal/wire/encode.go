@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"reflect"
 	"slices"
 	"strconv"
@@ -158,12 +160,26 @@ func (e *encoder) time(out []byte, n *node, t *time.Time) []byte {
 	return append(text, '"')
 }
 
-var openOptions = jsonv2.JoinOptions(
-	jsonv2.Deterministic(true),
-	jsonv2.WithMarshalers(jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, n json.Number) error {
-		return enc.WriteValue(jsontext.Value(n))
-	})),
-)
+// openOptions is set by init, since it leads back to the encoder that uses it.
+var openOptions jsonv2.Options
+
+func init() {
+	number := jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, n json.Number) error { return enc.WriteValue(jsontext.Value(n)) })
+	// A UCP type within an open value still has its unknown members in place, and no secrets.
+	ours := jsonv2.MarshalToFunc(func(enc *jsontext.Encoder, v any) error {
+		t := reflect.TypeOf(v).Elem()
+		if t.Kind() != reflect.Struct {
+			return errors.ErrUnsupported
+		}
+		p, err := Compile(t)
+		if err != nil || p.root.object == nil || p.root.object.extra == nil {
+			return errors.ErrUnsupported
+		}
+		data, err := p.Append(nil, v, Options{Unchecked: true})
+		return cmp.Or(err, enc.WriteValue(data))
+	})
+	openOptions = jsonv2.JoinOptions(jsonv2.Deterministic(true), jsonv2.WithMarshalers(jsonv2.JoinMarshalers(number, ours)))
+}
 
 // open writes a value whose shape the protocol leaves open.
 func (e *encoder) open(out []byte, v any) []byte {

@@ -87,16 +87,21 @@ func isURI(s string) bool {
 // escapeURI percent-encodes the bytes that RFC 3986 forbids, so that a picture named
 // "crème fraîche.png" reaches strict clients as a valid link.
 func escapeURI(s string) string {
-	if classify(s)&uriIllegal == 0 {
+	if classify(s)&uriIllegal == 0 && !strings.Contains(s, "%") {
 		return s
 	}
 	var out []byte
 	for i := range len(s) {
-		if uriClass[s[i]] == uriIllegal {
+		if uriClass[s[i]] == uriIllegal || s[i] == '%' && !startsEscape(s[i:]) {
 			out = fmt.Appendf(out, "%%%02X", s[i])
 		} else {
 			out = append(out, s[i])
 		}
 	}
 	return string(out)
+}
+
+func startsEscape(s string) bool {
+	const hex = "0123456789abcdefABCDEF"
+	return len(s) >= 3 && strings.IndexByte(hex, s[1]) >= 0 && strings.IndexByte(hex, s[2]) >= 0
 }

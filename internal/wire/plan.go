@@ -14,7 +14,7 @@
 //	required      required although omitzero: the pipeline fills it in
 //	blank         a required string may be empty
 //	ext=NAME      belongs to that extension, and is dropped unless it is active
-//	secret        written only when Options.Secrets is set
+//	secret        written only when Options.Secrets is set, as is any ucp.Secret
 //	path          the resource id, which travels beside the payload
 //
 // On a list or map, enum and format apply to its strings. A map field named Extra holds the
@@ -203,12 +203,22 @@ func (c compiler) object(t reflect.Type) (*object, error) {
 	}
 	o := &object{byName: map[string]int{}}
 	c[t] = o
+	var closed [][]int // embedded structs whose fields are not t's own
 	for _, sf := range reflect.VisibleFields(t) {
-		tag := sf.Tag.Get("json")
-		if sf.Anonymous && sf.Type.Kind() != reflect.Struct {
-			return nil, fmt.Errorf("%s.%s: only structs can be embedded, by value", t, sf.Name)
+		if slices.ContainsFunc(closed, func(at []int) bool { return len(sf.Index) > len(at) && slices.Equal(sf.Index[:len(at)], at) }) {
+			continue
 		}
-		if sf.Anonymous || !sf.IsExported() || tag == "-" {
+		tag := sf.Tag.Get("json")
+		switch {
+		case !sf.Anonymous:
+		case tag != "":
+			closed = append(closed, sf.Index)
+		case sf.Type.Kind() != reflect.Struct || sf.Type == reflect.TypeFor[time.Time]():
+			return nil, fmt.Errorf("%s.%s: give this embedded field a json tag", t, sf.Name)
+		default:
+			continue
+		}
+		if !sf.IsExported() || tag == "-" {
 			continue
 		}
 		f, err := c.field(t, sf, tag)
@@ -256,6 +266,9 @@ func (c compiler) field(t reflect.Type, sf reflect.StructField, tag string) (fie
 		if err := f.addRule(rule); err != nil {
 			return field{}, err
 		}
+	}
+	for held := n; held != nil; held = held.elem {
+		f.secret = f.secret || held.typ.Implements(reflect.TypeFor[interface{ IsSecret() }]())
 	}
 	f.conditional = f.secret || f.ext != "" || f.name == "ucp"
 	return f, nil

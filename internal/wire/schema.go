@@ -66,7 +66,7 @@ func (s *schemer) node(n *node) map[string]any {
 	case kindObject:
 		out = s.object(n.object)
 	}
-	if ruler, ok := reflect.New(n.typ).Interface().(SchemaRuler); ok {
+	if ruler, ok := reflect.TypeAssert[SchemaRuler](reflect.New(n.typ)); ok {
 		var rule map[string]any
 		if err := json.Unmarshal([]byte(ruler.SchemaRule()), &rule); err != nil {
 			s.err = fmt.Errorf("%s.SchemaRule: %w", n.typ, err)

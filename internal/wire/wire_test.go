@@ -120,11 +120,11 @@ func TestUnknownMembersSurviveARoundTrip(t *testing.T) {
 }
 
 func TestEncode(t *testing.T) {
-	d := doc{Name: "bad \xff", Link: "https://a.example/crème fraîche.png", Coupon: "c", Token: "t",
+	d := doc{Name: "bad \xff", Link: "https://a.example/2% crème%20fraîche.png", Coupon: "c", Token: "t",
 		Extra: map[string]any{"name": "shadow", "list": []int(nil), "gone": 1}}
 	out, err := wire.Marshal(&d, wire.Options{Active: func(string) bool { return false }, Envelope: []byte(`{}`), Omit: []string{"gone"}})
 	require.NoError(t, err)
-	assert.JSONEq(t, `{"ucp":{},"name":"bad \ufffd","link":"https://a.example/cr%C3%A8me%20fra%C3%AEche.png","parts":[],"list":[]}`, string(out))
+	assert.JSONEq(t, `{"ucp":{},"name":"bad \ufffd","link":"https://a.example/2%25%20cr%C3%A8me%20fra%C3%AEche.png","parts":[],"list":[]}`, string(out))
 
 	out, err = wire.Marshal(&d, wire.Options{Secrets: true})
 	require.NoError(t, err)
@@ -179,6 +179,28 @@ func TestEmbeddedFieldsAndEachSizeOfIntegerAreReadAtTheirOffsets(t *testing.T) {
 	out, err = wire.Marshal(&outer{Pad: true, Nested: inner{Flag: true}}, wire.Options{})
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"pad":true,"nested":{"flag":true}}`, string(out))
+}
+
+type secret string
+
+func (secret) IsSecret() {}
+
+func TestWhatIsHiddenStaysHidden(t *testing.T) {
+	type Costs struct{ Margin int }
+	type Place struct{ City string }
+	v := struct {
+		Costs  `json:"-"`
+		Place  `json:"place"`
+		Tokens []secret `json:"tokens"`
+		Open   any      `json:"open"`
+	}{Costs{7}, Place{"Oslo"}, []secret{"t"}, []any{doc{Name: "n", Token: "t", Extra: map[string]any{"x": 1}}}}
+	out, err := wire.Marshal(&v, wire.Options{})
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"place":{"City":"Oslo"},"open":[{"name":"n","parts":[],"x":1}]}`, string(out))
+
+	_, err = wire.Compile(reflect.TypeFor[struct{ time.Time }]())
+	require.ErrorContains(t, err, "give this embedded field a json tag")
+	require.ErrorContains(t, wire.Unmarshal([]byte(`{"count":1e30}`), new(part), wire.Options{Unchecked: true}), "too large")
 }
 
 // FuzzDecode holds the decoder to jsontext's verdict on syntax, and what it reads to a round trip.
