@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+
+	"github.com/ucpkit/ucpkit/store"
 )
 
 // Transport carries operations over one wire. Packages rest, mcp and mcp/simple have one each;
@@ -22,6 +24,8 @@ type Host struct {
 	BaseURL *url.URL
 	// Endpoints are the operations that are wired, in a stable order.
 	Endpoints []*Endpoint
+	// Store is the server's, for a transport that must remember something between calls.
+	Store store.Store
 	// Limits has its defaults filled in.
 	Limits Limits
 	Logger *slog.Logger
@@ -78,6 +82,9 @@ type Inbound struct {
 	// BuiltIn marks a call by an adapter that is its own platform. It supports everything, and
 	// Profile is only its name.
 	BuiltIn bool
+	// Continued marks an adapter's further calls for one request, which count once toward the
+	// rate limit.
+	Continued bool
 	// ID is the resource's, for an operation that has one.
 	ID string
 	// Payload is the JSON of the request. Empty is read as {}.

@@ -57,8 +57,8 @@ func TestGetProductTakesAnIDOrASKU(t *testing.T) {
 		ID, SKU  string
 		Variants []struct{ ID string }
 	}
-	for asked, want := range map[string]string{"onion": "onion", " SKU-onion ": "onion", "alliums": "garlic"} {
-		require.NoError(t, json.Unmarshal([]byte(s.call("", "get_product", `{"product_id":%q}`, asked).raw), &product))
+	for asked, want := range map[string]string{"onion": "onion", "SKU-onion": "onion", "alliums": "garlic"} {
+		require.NoError(t, json.Unmarshal([]byte(s.call("", "get_product", `{"product_id":" %s "}`, asked).raw), &product))
 		assert.Equal(t, want, product.ID)
 		assert.Len(t, product.Variants, 2)
 	}

@@ -145,3 +145,24 @@ func TestSigningIn(t *testing.T) {
 	assert.Contains(t, s.log.String(), "transport=mcp-simple")
 	assert.NotRegexp(t, "hunter2|token-|tok_|Elm St", s.log.String())
 }
+
+func TestOverlappingCompletesNeverPayAPriceThatHasRisen(t *testing.T) {
+	s := newShop(t, "USD")
+	for round := range int64(40) {
+		session := s.create(alice, "butter", 1).data.SessionID
+		s.Change("butter", func(o *cart.Offer) { o.Price = 300 + round })
+		var wg sync.WaitGroup
+		for range 4 {
+			wg.Go(func() { assert.True(t, s.complete(alice, session, "tok_xxx", "").failed) })
+		}
+		wg.Wait()
+	}
+	assert.Empty(t, s.charged())
+}
+
+func TestAToolCountsOnceTowardTheRateLimit(t *testing.T) {
+	s := newShop(t, "USD", func(o *ucpkit.Options) { o.RateLimit = ucpkit.RateLimit{PerSecond: 0.001, Burst: 2} })
+	session := s.create(alice, "butter", 1).data.SessionID
+	assert.False(t, s.complete(alice, session, "tok_xxx", "60614").failed)
+	assert.Contains(t, s.create(alice, "butter", 1).sentence, "The shop is busy")
+}

@@ -53,26 +53,24 @@ type orderResult struct {
 }
 
 func (s *session) complete(ctx context.Context, args *completeArguments) (*answer, error) {
-	shown, err := invoke(ctx, s, checkout.OpGet, strings.TrimSpace(args.SessionID), &checkout.GetRequest{})
+	c, err := invoke(ctx, s, checkout.OpGet, cmp.Or(strings.TrimSpace(args.SessionID), "-"), &checkout.GetRequest{})
 	if errors.Is(err, ucp.ErrNotFound) {
 		return nil, fail("No session has this session_id. Start again with ucp_create_checkout.")
 	}
 	if err != nil {
 		return nil, err
 	}
-	c := shown
-	if isOpen(c) && args.ShippingAddress != (address{}) {
-		if c, err = s.sendTo(ctx, shown, args.ShippingAddress); err != nil {
-			return nil, err
-		}
+	shown, err := s.shown(ctx, c.ID)
+	if err == nil && isOpen(c) && args.ShippingAddress != (address{}) {
+		c, err = s.sendTo(ctx, c, shown, args.ShippingAddress)
 	}
-	if isOpen(c) && !dearer(c, shown) {
-		if c, err = s.pay(ctx, c, args.PaymentToken); err != nil {
-			return nil, err
-		}
+	if err == nil && isOpen(c) && shown.allow(c) {
+		c, err = s.pay(checkout.OnlyIf(ctx, shown.allow), c, args.PaymentToken)
 	}
-	if isOpen(c) && (dearer(c, shown) || has(c, checkout.CodeChanged)) {
-		// The session now stands at terms that the shopper has not seen, so it must go.
+	if err != nil {
+		return nil, err
+	}
+	if isOpen(c) && (!shown.allow(c) || has(c, checkout.CodeChanged)) {
 		return nil, s.reopen(ctx, shown, c)
 	}
 	return s.outcome(ctx, c)
@@ -80,10 +78,6 @@ func (s *session) complete(ctx context.Context, args *completeArguments) (*answe
 
 func isOpen(c *checkout.Checkout) bool {
 	return !c.Status.Terminal() && c.Status != checkout.StatusInProgress
-}
-
-func dearer(c, than *checkout.Checkout) bool {
-	return c.Total() > than.Total() || c.Currency != than.Currency
 }
 
 func has(c *checkout.Checkout, code ucp.Code) bool {
@@ -107,9 +101,9 @@ func contentsOf(c *checkout.Checkout) checkout.Contents {
 }
 
 // sendTo changes the address of a session, unless that would raise its total. The new total is
-// quoted in another checkout, so that at no moment could a retry pay it under the old id.
-func (s *session) sendTo(ctx context.Context, shown *checkout.Checkout, to address) (*checkout.Checkout, error) {
-	contents := contentsOf(shown)
+// quoted in another checkout, so that a refused address leaves the session as it was.
+func (s *session) sendTo(ctx context.Context, c *checkout.Checkout, shown *terms, to address) (*checkout.Checkout, error) {
+	contents := contentsOf(c)
 	contents.Context.BuyerAddressLocation, contents.Context.Location, contents.Context.PostalCode = "", "", ""
 	contents.Fulfillment = checkout.DeliverTo(ucp.PostalAddress{
 		StreetAddress: to.Line1, ExtendedAddress: to.Line2, AddressLocality: to.City,
@@ -128,26 +122,26 @@ func (s *session) sendTo(ctx context.Context, shown *checkout.Checkout, to addre
 	case quoted.Status == checkout.StatusIncomplete:
 		s.abandon(ctx, quoted)
 		return nil, notReady(quoted)
-	case dearer(quoted, shown):
-		return s.replace(ctx, shown, quoted)
+	case !shown.allow(quoted):
+		return s.replace(ctx, c, shown, quoted)
 	}
 	s.abandon(ctx, quoted)
-	return invoke(ctx, s, checkout.OpUpdate, shown.ID, &checkout.UpdateRequest{Contents: contents})
+	return invoke(ctx, s, checkout.OpUpdate, c.ID, &checkout.UpdateRequest{Contents: contents})
 }
 
 // replace cancels a session in favour of its successor, and returns the error that says so. If
 // another call has paid for it meanwhile, it returns the session instead.
-func (s *session) replace(ctx context.Context, old, successor *checkout.Checkout) (*checkout.Checkout, error) {
+func (s *session) replace(ctx context.Context, old *checkout.Checkout, shown *terms, successor *checkout.Checkout) (*checkout.Checkout, error) {
 	ended, err := invoke(ctx, s, checkout.OpCancel, old.ID, &checkout.CancelRequest{})
 	if err != nil || ended.Status != checkout.StatusCanceled {
 		s.abandon(ctx, successor)
 		return ended, err
 	}
-	return nil, newTerms(old, successor)
+	return nil, s.offerAgain(ctx, shown, successor)
 }
 
 // reopen replaces a session whose terms have changed.
-func (s *session) reopen(ctx context.Context, shown, changed *checkout.Checkout) error {
+func (s *session) reopen(ctx context.Context, shown *terms, changed *checkout.Checkout) error {
 	ended, err := invoke(ctx, s, checkout.OpCancel, changed.ID, &checkout.CancelRequest{})
 	if err != nil {
 		return err
@@ -159,15 +153,7 @@ func (s *session) reopen(ctx context.Context, shown, changed *checkout.Checkout)
 	if err != nil {
 		return err
 	}
-	return newTerms(shown, successor)
-}
-
-func newTerms(old, successor *checkout.Checkout) error {
-	said := fail("Nothing was charged: the order has changed, and its total is now %s, where it was %s. Show the shopper the new cart. "+
-		"If they agree, call ucp_complete_checkout with the new session_id %s.",
-		spoken(successor.Total(), successor.Currency), spoken(old.Total(), old.Currency), successor.ID)
-	said.data = sessionOf(successor)
-	return said
+	return s.offerAgain(ctx, shown, successor)
 }
 
 func (s *session) pay(ctx context.Context, c *checkout.Checkout, token ucp.Secret) (*checkout.Checkout, error) {
@@ -199,22 +185,23 @@ func (s *session) outcome(ctx context.Context, c *checkout.Checkout) (*answer, e
 			return nil, stillPaying()
 		}
 	}
-	switch {
-	case c.Status == checkout.StatusCompleted:
+	switch c.Status {
+	case checkout.StatusCompleted:
 		b := billOf(c)
 		return &answer{
 			sentence: fmt.Sprintf("Order %s is placed, and %s was charged.", c.Order.ID, spoken(c.Total(), c.Currency)),
 			data:     &orderResult{c.Order.ID, c.Order.PermalinkURL, c.ID, "completed", b.Total, b.Currency, b},
 		}, nil
-	case c.Status == checkout.StatusCanceled:
+	case checkout.StatusCanceled:
 		return nil, fail("Nothing was charged for this session, which has expired or was replaced. If you were given a new session_id, " +
 			"and the shopper agrees to its total, use that. Otherwise start again with ucp_create_checkout.")
-	case c.Status == checkout.StatusRequiresEscalation:
+	case checkout.StatusRequiresEscalation:
 		return nil, fail("Nothing was charged. %s Send the shopper to finish at %s", sentences(c.Messages), c.ContinueURL)
-	case c.Status == checkout.StatusReady:
+	case checkout.StatusReady:
 		return nil, fail("Nothing was charged. %s Ask the shopper for another payment_token, and call again with this session_id.", sentences(c.Messages))
+	default:
+		return nil, notReady(c)
 	}
-	return nil, notReady(c)
 }
 
 func notReady(c *checkout.Checkout) error {

@@ -82,10 +82,6 @@ func billOf(c *checkout.Checkout) bill {
 	return b
 }
 
-func sessionOf(c *checkout.Checkout) *sessionResult {
-	return &sessionResult{SessionID: c.ID, Status: "open", Cart: billOf(c), ExpiresAt: c.ExpiresAt}
-}
-
 func (s *session) create(ctx context.Context, args *createArguments) (*answer, error) {
 	if limit := s.host.Limits.Lines; len(args.Items) > limit {
 		return nil, fail("items holds %d, and the limit is %d. Split the order.", len(args.Items), limit)
@@ -107,13 +103,17 @@ func (s *session) create(ctx context.Context, args *createArguments) (*answer, e
 			s.abandon(ctx, c)
 			return nil, fail("This shop sells in %s, not %.10s. Call again without currency.", c.Currency, currency)
 		}
+		data, err := s.show(ctx, c)
+		if err != nil {
+			return nil, err
+		}
 		next := "call ucp_complete_checkout."
 		if destination, _ := c.Fulfillment.Selected(); destination == nil && c.Status != checkout.StatusReady {
 			next = "call ucp_complete_checkout with a shipping_address, which may change the total."
 		}
 		sentence := fmt.Sprintf("The total is %s. Once the shopper agrees, %s", spoken(c.Total(), c.Currency), next)
 		warnings := slices.DeleteFunc(c.Messages, func(m ucp.Message) bool { return m.Type != ucp.MessageWarning })
-		return &answer{data: sessionOf(c), sentence: strings.TrimSpace(sentence + " " + sentences(warnings))}, nil
+		return &answer{data: data, sentence: strings.TrimSpace(sentence + " " + sentences(warnings))}, nil
 	})
 }
 
@@ -207,7 +207,9 @@ func (s *session) resolve(ctx context.Context, items []wanted, where ucp.Context
 	steps, ids := map[string]int64{}, make([]string, len(items))
 	for i := range items {
 		items[i].ProductID = strings.TrimSpace(items[i].ProductID)
-		ids[i] = items[i].ProductID
+		if ids[i] = items[i].ProductID; ids[i] == "" {
+			return nil, unknownProduct("")
+		}
 	}
 	if s.endpoints[catalog.OpLookup.Name] == nil {
 		return steps, nil

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/ucpkit/ucpkit/catalog"
 	"github.com/ucpkit/ucpkit/internal/httpio"
+	"github.com/ucpkit/ucpkit/internal/lease"
 	"github.com/ucpkit/ucpkit/internal/mcpserver"
 	"github.com/ucpkit/ucpkit/ucp"
 )
@@ -77,6 +77,9 @@ func rowsOf(p *catalog.Product) []row {
 
 // fetch returns the variant that id names or, since it selects no option, all of a product's.
 func (s *session) fetch(ctx context.Context, id string, where ucp.Context) (*catalog.Product, error) {
+	if id == "" {
+		return nil, unknownProduct(id)
+	}
 	res, err := invoke(ctx, s, catalog.OpProduct, "", &catalog.ProductRequest{ID: id, Selected: []catalog.SelectedOption{}, Context: where})
 	if errors.Is(err, ucp.ErrNotFound) {
 		return nil, unknownProduct(id)
@@ -108,15 +111,14 @@ func (a *adapter) categories() mcpserver.Resource {
 	}
 }
 
-func (a *adapter) readCategories(ctx context.Context) (_ []byte, err error) {
-	defer func() {
-		if v := recover(); v != nil {
-			err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
-		}
-	}()
+func (a *adapter) readCategories(ctx context.Context) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, a.host.Limits.Timeout)
 	defer cancel()
-	categories, err := a.Categories.Categories(ctx)
+	var categories []catalog.Category
+	err := lease.Safely(func() (err error) {
+		categories, err = a.Categories.Categories(ctx)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

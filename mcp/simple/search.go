@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -53,7 +54,8 @@ func rowOf(p *catalog.Product, v *catalog.Variant) row {
 		ID: v.ID, Name: v.Title, Price: decimal(v.Price.Amount, v.Price.Currency), Currency: v.Price.Currency, Unit: unitName(v.QuantityUnit),
 		Availability: string(cmp.Or(v.Availability.Status, catalog.Stock(v.Availability.Buyable()).Status)),
 	}
-	if !strings.Contains(v.Title, p.Title) && len(v.Title) < len(p.Title) { // Some shops title a variant "Large".
+	named := slices.ContainsFunc(strings.Fields(p.Title), func(word string) bool { return strings.Contains(v.Title, word) })
+	if !named { // Some shops title a variant "Large".
 		r.Name = p.Title + " (" + v.Title + ")"
 	}
 	if rating := cmp.Or(v.Rating, p.Rating); rating != nil {

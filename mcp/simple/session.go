@@ -63,7 +63,7 @@ func invoke[Req, Res any](ctx context.Context, s *session, m ucp.Method[Req, Res
 	}
 	buf := httpio.NewBuffer()
 	reply := s.host.Dispatch(ctx, &in, buf.B)
-	s.call.RequestID = reply.RequestID // One tool's calls are logged under one id.
+	s.call.RequestID, s.call.Continued = reply.RequestID, true // One tool's calls are one request.
 	if reply.Err != nil {
 		reply.Sign = nil
 		return nil, &fault{reply} // It keeps the buffer.

@@ -53,7 +53,7 @@ func newShop(t *testing.T, currency string, edits ...func(*ucpkit.Options)) *sho
 
 func (s *shop) products(ctx context.Context, hint ucp.Hint, _ []string) ([]catalog.Product, error) {
 	offers, err := s.Price(ctx, hint, nil)
-	alliums := catalog.Product{ID: "alliums", Title: "Alliums", Rating: &catalog.Rating{Value: 4.5, ScaleMax: 5}, Categories: []catalog.Category{{Value: "Produce"}}}
+	alliums := catalog.Product{ID: "alliums", Title: "Garlic or Onion", Rating: &catalog.Rating{Value: 4.5, ScaleMax: 5}, Categories: []catalog.Category{{Value: "Produce"}}}
 	var all []catalog.Product
 	for _, id := range slices.Sorted(maps.Keys(offers)) {
 		o := offers[id]

@@ -126,7 +126,7 @@ func explain(err error) *answer {
 	case f.Err.RetryAfter > 0:
 		return fail("The shop is busy. Call again with the same arguments in %d s.", httpio.RetryAfter(f.Err))
 	default:
-		return fail("%s Mend the arguments, and call again.", f.Err.Content)
+		return fail("%s. Mend the arguments, and call again.", strings.TrimSuffix(f.Err.Content, "."))
 	}
 }
 
