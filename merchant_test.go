@@ -17,6 +17,7 @@ import (
 	"github.com/ucpkit/ucpkit"
 	"github.com/ucpkit/ucpkit/cart"
 	"github.com/ucpkit/ucpkit/catalog"
+	"github.com/ucpkit/ucpkit/checkout"
 	"github.com/ucpkit/ucpkit/internal/oracle"
 	"github.com/ucpkit/ucpkit/internal/shoptest"
 	"github.com/ucpkit/ucpkit/location"
@@ -231,4 +232,42 @@ func TestBadRequestsNameEveryFieldAndRunNothing(t *testing.T) {
 		}, fault.Violations)
 		assert.Zero(t, m.writes.Load())
 	})
+}
+
+func TestAGuestsCartIsTheShoppersBeforeTheirBackendWritesToIt(t *testing.T) {
+	m := new(careless)
+	alice, _ := serve(t, shoptest.REST, m, store.NewMemory(), func(o *ucpkit.Options) { o.Guests = []string{ucp.CapCart} })
+	args := shoptest.Args{Body: oneButter}
+	args.ID = shoptest.Result[cart.Cart](t, alice.As("").Call(t, "create_cart", args)).ID
+	m.write = func(context.Context, *cart.Cart) error {
+		m.write = nil
+		assert.Equal(t, ucp.CodeNotFound, alice.As(shoptest.Bob).Call(t, "update_cart", args).Code())
+		return errors.New("failed after writing")
+	}
+	assert.Equal(t, ucp.CodeInternal, alice.Call(t, "update_cart", args).Code())
+	assert.Equal(t, ucp.CodeNotFound, alice.As("").Call(t, "get_cart", shoptest.Args{ID: args.ID}).Code())
+}
+
+// stubborn is a backend that cannot cancel a cart.
+type stubborn struct{ *careless }
+
+func (stubborn) CancelCart(context.Context, *cart.CancelRequest) (*cart.Cart, error) {
+	return nil, errCut
+}
+
+func TestACartOfTheMerchantsOwnBackendIsBoughtOnce(t *testing.T) {
+	for _, m := range []ucpkit.Merchant{new(careless), stubborn{new(careless)}} {
+		seller := shoptest.NewSeller(t, store.NewMemory(), shoptest.SellerConfig{})
+		alice, _ := serve(t, shoptest.REST, m, seller.Store, seller.Wire)
+		id := shoptest.Result[cart.Cart](t, alice.Call(t, "create_cart", shoptest.Args{Body: oneButter})).ID
+		convert := shoptest.Args{Body: `{"line_items":[],"cart_id":"` + id + `","fulfillment":{"methods":[{"type":"shipping",
+			"destinations":[{"street_address":"9 Elm St","postal_code":"60614"}]}]}}`}
+		c := shoptest.Result[checkout.Checkout](t, alice.Call(t, "create_checkout", convert))
+		c = shoptest.Result[checkout.Checkout](t, alice.Call(t, "complete_checkout", shoptest.Args{ID: c.ID, Key: key, Body: shoptest.Card("tok")}))
+		assert.Equal(t, checkout.StatusCompleted, c.Status)
+		assert.Equal(t, ucp.CodeNotFound, alice.Call(t, "create_checkout", convert).Code())
+		if _, cancels := m.(*careless); cancels {
+			assert.Equal(t, ucp.CodeNotFound, alice.Call(t, "get_cart", shoptest.Args{ID: id}).Code())
+		}
+	}
 }

@@ -2,7 +2,6 @@ package ucpkit
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -13,7 +12,7 @@ import (
 
 	"github.com/ucpkit/ucpkit/catalog"
 	"github.com/ucpkit/ucpkit/checkout"
-	"github.com/ucpkit/ucpkit/internal/guard"
+	"github.com/ucpkit/ucpkit/internal/setup"
 	"github.com/ucpkit/ucpkit/mcp"
 	"github.com/ucpkit/ucpkit/order"
 	"github.com/ucpkit/ucpkit/rest"
@@ -45,8 +44,8 @@ type Options struct {
 
 	// DeliveryOnly tells agents that there is no pickup, and refuses store hints.
 	DeliveryOnly bool
-	// RequireSavedAddress delivers only to addresses saved on the shopper's account, and not to
-	// a bare postal code.
+	// RequireSavedAddress turns a shopper who has saved no address away from delivery, with the
+	// guide's message that says to save one.
 	RequireSavedAddress bool
 	// FallbackImageURL is the picture of cart lines that have none. Without it, such a cart is
 	// not sent.
@@ -109,33 +108,28 @@ type RateLimit struct {
 
 // complete fills in defaults, and returns the base URL or everything that is wrong.
 func (o *Options) complete() (*url.URL, error) {
-	var problems []error
-	need := func(ok bool, field, fix string) {
-		if !ok {
-			problems = append(problems, fmt.Errorf("Options.%s: %s", field, fix))
-		}
-	}
+	check := setup.Check{Of: "Options"}
 	base, err := url.Parse(strings.TrimRight(o.BaseURL, "/"))
-	need(err == nil && isSecure(base) && base.User == nil && base.RawQuery == "" && base.Fragment == "", "BaseURL",
+	check.Need(err == nil && setup.Secure(o.BaseURL) && base.User == nil && base.RawQuery == "" && base.Fragment == "", "BaseURL",
 		`must be the public https URL, such as "https://shop.example/ucp", with no query; http is for loopback only`)
-	need(o.Store != nil, "Store", "is required; use sqlstore.New, or store.NewMemory() for a demo")
-	need((o.Auth != nil) != o.GuestsOnly, "Auth", "set it to link accounts, or else set GuestsOnly, but not both")
-	need(!o.GuestsOnly || !o.RequireSavedAddress, "RequireSavedAddress", "needs Auth, since guests have no saved address")
-	need(isLink(o.FallbackImageURL), "FallbackImageURL", "must be an absolute URL")
-	need(isLink(o.ContinueURL), "ContinueURL", "must be an absolute URL")
-	need(!o.ListedPlatformsOnly || len(o.Platforms) > 0, "ListedPlatformsOnly", "needs at least one of Platforms")
-	need(!o.SignResponses || len(o.SigningKeys) > 0, "SignResponses", "needs a key in SigningKeys")
-	need(distinctKeys(o.SigningKeys), "SigningKeys", "must hold no nil key, and no two with one id")
-	need(!slices.Contains(o.Transports, nil), "Transports", "holds a nil")
-	need(!slices.ContainsFunc(o.Middleware, func(m ucp.Middleware) bool { return m == nil }), "Middleware", "holds a nil")
-	need(!slices.ContainsFunc(o.Observers, func(m ucp.Observer) bool { return m == nil }), "Observers", "holds a nil")
+	check.Store(o.Store)
+	check.Need((o.Auth != nil) != o.GuestsOnly, "Auth", "set it to link accounts, or else set GuestsOnly, but not both")
+	check.Need(!o.GuestsOnly || !o.RequireSavedAddress, "RequireSavedAddress", "needs Auth, since guests have no saved address")
+	check.Need(isLink(o.FallbackImageURL), "FallbackImageURL", "must be an absolute URL")
+	check.Need(isLink(o.ContinueURL), "ContinueURL", "must be an absolute URL")
+	check.Need(!o.ListedPlatformsOnly || len(o.Platforms) > 0, "ListedPlatformsOnly", "needs at least one of Platforms")
+	check.Need(!o.SignResponses || len(o.SigningKeys) > 0, "SignResponses", "needs a key in SigningKeys")
+	check.Need(distinctKeys(o.SigningKeys), "SigningKeys", "must hold no nil key, and no two with one id")
+	check.Need(!slices.Contains(o.Transports, nil), "Transports", "holds a nil")
+	check.Need(!slices.ContainsFunc(o.Middleware, func(m ucp.Middleware) bool { return m == nil }), "Middleware", "holds a nil")
+	check.Need(!slices.ContainsFunc(o.Observers, func(m ucp.Observer) bool { return m == nil }), "Observers", "holds a nil")
 	l, r := &o.Limits, &o.RateLimit
-	need(min(l.Body, int64(l.Depth), int64(l.Lines), int64(l.LookupIDs), int64(l.Page), int64(l.Timeout)) >= 0,
+	check.Need(min(l.Body, int64(l.Depth), int64(l.Lines), int64(l.LookupIDs), int64(l.Page), int64(l.Timeout)) >= 0,
 		"Limits", "must not be negative; zero takes the default")
-	need(r.PerSecond > 0 && r.PerSecond <= math.MaxInt32 && r.Burst >= 0 || *r == RateLimit{},
+	check.Need(r.PerSecond > 0 && r.PerSecond <= math.MaxInt32 && r.Burst >= 0 || *r == RateLimit{},
 		"RateLimit", "needs a finite PerSecond above zero, and a Burst that is not negative")
-	if problems != nil {
-		return nil, errors.Join(problems...)
+	if err := check.Err(); err != nil {
+		return nil, err
 	}
 
 	*l = ucp.Limits{
@@ -149,10 +143,6 @@ func (o *Options) complete() (*url.URL, error) {
 		o.Transports = []ucp.Transport{rest.Transport{}, mcp.Transport{}}
 	}
 	return base, nil
-}
-
-func isSecure(u *url.URL) bool {
-	return u.Scheme == "https" && u.Hostname() != "" || u.Scheme == "http" && guard.IsLoopback(u.Hostname())
 }
 
 func isLink(link string) bool {
@@ -184,7 +174,7 @@ func (o *Options) checkGuests(capabilities []ucp.Capability) error {
 			case !e.NoGuests:
 				unused = slices.DeleteFunc(unused, func(name string) bool { return name == c.Name || name == e.Name })
 			case o.GuestsOnly:
-				return fmt.Errorf("Options.Auth: is required, since %s is never open to guests; list what is open in Guests", e.Name)
+				return fmt.Errorf("Options.GuestsOnly: cannot be, since %s is never open to guests; set Auth, and list what is open in Guests", e.Name)
 			}
 		}
 	}

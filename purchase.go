@@ -31,7 +31,7 @@ func (s *Server) wirePurchase(w *wiring, hint ucp.HintResolver) error {
 	if o.Checkout != nil {
 		rules := checkout.Rules{
 			Store: o.Store, Backend: o.Backend, Hint: hint, Limits: o.Limits, Logger: o.Logger,
-			Cart: w.getCart(), PaymentHandlers: o.PaymentHandlers,
+			Cart: inRules(w, cart.OpGet), CancelCart: inRules(w, cart.OpCancel), PaymentHandlers: o.PaymentHandlers,
 		}
 		capabilities, err := rules.Capabilities(o.Checkout)
 		if err != nil {
@@ -53,12 +53,12 @@ func (s *Server) wirePurchase(w *wiring, hint ucp.HintResolver) error {
 	return nil
 }
 
-// getCart returns the merchant's GetCart inside the cart's rules.
-func (w *wiring) getCart() ucp.Func[cart.GetRequest, cart.Cart] {
+// inRules returns one of the merchant's cart methods, inside the cart's rules.
+func inRules[Req any](w *wiring, m ucp.Method[Req, cart.Cart]) ucp.Func[Req, cart.Cart] {
 	endpoints := w.capabilities[slices.IndexFunc(w.capabilities, func(c ucp.Capability) bool { return c.Name == ucp.CapCart })].Endpoints
-	get := endpoints[slices.IndexFunc(endpoints, func(e ucp.Endpoint) bool { return e.Name == cart.OpGet.Name })].Handler()
-	return func(ctx context.Context, req *cart.GetRequest) (*cart.Cart, error) {
-		res, err := get(ctx, req)
+	handler := endpoints[slices.IndexFunc(endpoints, func(e ucp.Endpoint) bool { return e.Name == m.Name })].Handler()
+	return func(ctx context.Context, req *Req) (*cart.Cart, error) {
+		res, err := handler(ctx, req)
 		c, _ := res.(*cart.Cart)
 		return c, err
 	}
@@ -86,7 +86,7 @@ func (s *Server) sendWebhook(ctx context.Context, offered []ucp.Capability, d *o
 		return errors.New("the platform's webhook URL is malformed") // The URL may hold a secret.
 	}
 	r.Header.Set("Content-Type", "application/json")
-	r.Header.Set("UCP-Agent", `profile="`+s.base.Scheme+"://"+s.base.Host+`/.well-known/ucp"`)
+	r.Header.Set("UCP-Agent", `profile="`+s.origin()+profilePath+`"`)
 	r.Header.Set("Idempotency-Key", d.ID)
 	r.Header.Set("Webhook-Id", d.ID)
 	r.Header.Set("Webhook-Timestamp", strconv.FormatInt(d.Time.Unix(), 10))

@@ -349,3 +349,20 @@ func TestPAY02_InstrumentsAreThoseThatThePlatformCanSupplyToo(t *testing.T) {
 	assert.Equal(t, ucp.PaymentHandlers{"com.example.both": handler("1", "card"), "com.example.open": handler("2", "card"),
 		"com.example.any": handler("4", "card"), "com.example.unlisted": handler("5", "bank")}, c.UCP.PaymentHandlers)
 }
+
+func TestIncludedTaxIsNamedAndNotAddedAndAChargeAlwaysHasACredential(t *testing.T) {
+	seller := shoptest.NewSeller(t, store.NewMemory(), shoptest.SellerConfig{Checkout: func(c *checkout.Config) {
+		c.Quote = func(context.Context, *checkout.Basket) (checkout.Quote, error) {
+			return checkout.Quote{Digital: true, TaxNote: "Includes $0.20 tax"}, nil
+		}
+		c.Charge = func(_ context.Context, c *checkout.Charge) (checkout.Outcome, error) {
+			return checkout.Paid("cash" + string(c.Instrument.Credential.Token)), nil
+		}
+	}})
+	agent := shoptest.Agent{Token: shoptest.Alice, Server: seller.Start(t)}
+	id := shoptest.Result[checkout.Checkout](t, agent.Call(t, "create_checkout", shoptest.Args{Body: oneButter})).ID
+	done := agent.Call(t, "complete_checkout", shoptest.Args{ID: id, Key: key, Body: `{"payment":{"instruments":[{"id":"1","handler_id":"test_pay","type":"card"}]}}`})
+	assert.Equal(t, "identity", done.Header.Get("Content-Encoding"), "it is signed")
+	placed := agent.Call(t, "get_order", shoptest.Args{ID: shoptest.Result[checkout.Checkout](t, done).Order.ID})
+	assert.Contains(t, string(placed.Body), `{"type":"tax","display_text":"Includes $0.20 tax","amount":0},{"type":"total","display_text":"Total","amount":299}`)
+}

@@ -150,7 +150,7 @@ func (s *Server) pipelineConfig(w *wiring) pipeline.Config {
 func (s *Server) attach(w *wiring) error {
 	o := &s.options
 	s.host = &ucp.Host{
-		Name: o.Name, BaseURL: s.base, Limits: o.Limits, Logger: o.Logger, RequireSignatures: o.RequireSignatures,
+		Name: o.Name, BaseURL: s.base, Store: o.Store, Limits: o.Limits, Logger: o.Logger, RequireSignatures: o.RequireSignatures,
 		Dispatch: s.pipeline.Dispatch, Authenticate: s.pipeline.Authenticate,
 	}
 	for _, capability := range w.capabilities {

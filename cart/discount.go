@@ -67,7 +67,7 @@ func (e *Engine) applyDiscounts(ctx context.Context, c *Cart, codes []string) er
 		if d.Refused == "" && !c.apply(&d, saved) {
 			d.Refused, d.Title = ucp.CodeDiscountUserIneligible, "It takes nothing off these items."
 		}
-		if d.Code != "" {
+		if earlier := verdicts[foldCode(d.Code)]; d.Code != "" && earlier.Refused != "" { // Once applied, a code stays so.
 			verdicts[foldCode(d.Code)] = d
 		}
 	}

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
-	"net/url"
 	"slices"
 	"time"
 
 	"github.com/ucpkit/ucpkit/internal/owner"
+	"github.com/ucpkit/ucpkit/internal/setup"
 	"github.com/ucpkit/ucpkit/internal/txn"
 	"github.com/ucpkit/ucpkit/internal/wire"
 	"github.com/ucpkit/ucpkit/store"
@@ -49,8 +47,8 @@ type Config struct {
 	Decorate func(ctx context.Context, hint ucp.Hint, c *Cart) error
 	// OnChange is told of each change once it has committed, and before the caller is answered,
 	// so that a site with one standing cart per shopper can mirror it. Calls for one cart may
-	// overlap: keep the highest Revision. It must not modify the cart. A crash right after the
-	// commit loses the call.
+	// overlap: keep the highest Revision. It must not modify the cart. A crash, or the loss of
+	// the store, in the very moment of the commit loses the call.
 	OnChange func(context.Context, Change)
 }
 
@@ -96,26 +94,19 @@ type Engine struct{ config Config }
 
 // NewEngine returns an engine, or says which field of config is wrong.
 func NewEngine(config Config) (*Engine, error) {
-	var problems []error
-	need := func(ok bool, field, fix string) {
-		if !ok {
-			problems = append(problems, fmt.Errorf("cart.Config.%s: %s", field, fix))
-		}
-	}
-	link, err := url.Parse(config.ContinueURL)
+	check := setup.Check{Of: "cart.Config"}
 	_, currencyErr := wire.Marshal(&ucp.Price{Currency: config.Currency}, wire.Options{})
-	need(config.Store != nil, "Store", "is required; give it the server's store")
-	need(currencyErr == nil, "Currency", `must be an ISO 4217 code in capitals, such as "USD"`)
-	need(err == nil && link.IsAbs() && link.Path != "", "ContinueURL", `must be the start of a URL, such as "https://shop.example/cart/"`)
-	need(config.Price != nil, "Price", "is required")
-	need(config.TTL >= 0, "TTL", "must not be negative")
-	if config.Consent, err = offeredConsent(config.Consent); err != nil {
-		need(false, "Consent", err.Error())
+	check.Store(config.Store)
+	check.Need(currencyErr == nil, "Currency", `must be an ISO 4217 code in capitals, such as "USD"`)
+	check.LinkStart("ContinueURL", config.ContinueURL, "https://shop.example/cart/")
+	check.Need(config.Price != nil, "Price", "is required")
+	check.Need(config.TTL >= 0, "TTL", "must not be negative")
+	consent, err := offeredConsent(config.Consent)
+	check.Sound("Consent", err)
+	if err := check.Err(); err != nil {
+		return nil, err
 	}
-	if problems != nil {
-		return nil, errors.Join(problems...)
-	}
-	config.TTL = cmp.Or(config.TTL, DefaultTTL)
+	config.TTL, config.Consent = cmp.Or(config.TTL, DefaultTTL), consent
 	return &Engine{config}, nil
 }
 

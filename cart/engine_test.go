@@ -168,6 +168,9 @@ func TestVAL04to06_GoodsSoldByWeight(t *testing.T) {
 	}
 	assert.Equal(t, ucp.CodeQuantityUnitMismatch, s.put("", in("KGM", 0, 1)).Code())
 
+	s.shop.Change("bananas", func(o *cart.Offer) { o.QuantityUnit = &ucp.QuantityUnit{Unit: "KGM", Scale: 2, DisplayText: "kg"} })
+	assert.Equal(t, []string{"bananas×50=35"}, lines(s.cart("", in("GRM", 0, 500))))
+
 	s.shop.Change("bananas", func(o *cart.Offer) {
 		o.Stock, o.QuantityUnit = 180, &ucp.QuantityUnit{Unit: "LBR", Scale: 2, DisplayText: "lb", Increment: 25}
 	})

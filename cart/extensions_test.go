@@ -18,6 +18,7 @@ func withExtensions(c *cart.Config) {
 		return []cart.Discount{
 			{Title: "50 off garlic", Amount: 50, Items: []string{"garlic"}},
 			{Code: "TEN", Title: "10% off", BasisPoints: 1000},
+			{Code: "TEN", Title: "10% more off caviar", BasisPoints: 1000, Items: []string{"caviar"}},
 			{Code: "ALL", Title: "On the house", Amount: 1 << 40},
 			{Code: "OLD", Title: "It ended in May.", Refused: ucp.CodeDiscountExpired},
 		}, nil

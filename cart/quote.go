@@ -96,12 +96,11 @@ func (p *pricer) add(s *slot) error {
 	id := s.want.Item.ID
 	offer, sold := p.offers[id]
 	switch {
+	case !sold && s.old != nil && s.old.Item.ID == id:
+		p.warn(ucp.CodeItemUnavailable, "%s (%s) is not sold here, and was left out.", s.old.Item.Title, id)
+		return nil
 	case !sold:
-		name := fmt.Sprintf("The item %.200q", id)
-		if s.old != nil && s.old.Item.ID == id {
-			name = fmt.Sprintf("%s (%s)", s.old.Item.Title, id)
-		}
-		p.warn(ucp.CodeItemUnavailable, "%s is not sold here, and was left out.", name)
+		p.warn(ucp.CodeItemUnavailable, "No variant with the id %.200q is sold here, so it was left out.", id)
 		return nil
 	case offer.Price < 0 || offer.QuantityUnit != nil && (offer.QuantityUnit.Scale < 0 || offer.QuantityUnit.Scale > 15):
 		return fmt.Errorf("the offer for %.200q needs a price of at least 0, and a scale from 0 to 15", id)
@@ -155,18 +154,19 @@ func (p *pricer) quantity(s *slot, offer *Offer) int64 {
 	return rounded
 }
 
-// inUnit returns the requested quantity in the offer's unit. Another scale is converted where
-// that is exact. Otherwise the line stays as it was, or is not made.
+// inUnit returns the requested quantity in the offer's unit. Another scale, or grams for
+// kilograms, is converted where that is exact. Otherwise the line stays as it was, or is not made.
 func (p *pricer) inUnit(s *slot, offer *Offer) int64 {
 	asked, unit, id := s.want.Item.QuantityUnit, offer.QuantityUnit, s.want.Item.ID
 	if asked == nil || sameUnit(asked, unit) {
 		return s.want.Quantity
 	}
-	if asked.Code() == unit.Code() {
-		converted, err := ucp.MulDiv(s.want.Quantity, unit.Steps(), asked.Steps())
-		if exact := s.want.Quantity%max(asked.Steps()/unit.Steps(), 1) == 0; exact && err == nil {
-			p.warn(ucp.CodeQuantityAdjusted, "%s (%s) is counted at scale %d: the quantity is now %d, which is %s.",
-				offer.Title, id, unit.Scale, converted, unit.Format(converted))
+	from, fromSteps := baseUnit(asked)
+	if to, toSteps := baseUnit(unit); from == to {
+		converted, err := ucp.MulDiv(s.want.Quantity, toSteps, fromSteps)
+		if exact := s.want.Quantity%max(fromSteps/toSteps, 1) == 0; exact && err == nil {
+			p.warn(ucp.CodeQuantityAdjusted, "%s (%s) is counted in steps of %s: the quantity is now %d, which is %s.",
+				offer.Title, id, unit.Format(1), converted, unit.Format(converted))
 			return converted
 		}
 	}
@@ -178,6 +178,18 @@ func (p *pricer) inUnit(s *slot, offer *Offer) int64 {
 		"%s (%s) is sold in the unit %s, where a quantity of 1 is %s, and %s. Send it again in that unit.",
 		offer.Title, id, unit.Code(), unit.Format(1), outcome)))
 	return quantity
+}
+
+// baseUnit returns the unit that u is a decimal part of, and how many of u's steps make one.
+func baseUnit(u *ucp.QuantityUnit) (code string, steps int64) {
+	switch u.Code() {
+	case ucp.UnitGram:
+		return ucp.UnitKilogram, 1000 * u.Steps()
+	case ucp.UnitMillilitre:
+		return ucp.UnitLitre, 1000 * u.Steps()
+	default:
+		return u.Code(), u.Steps()
+	}
 }
 
 func sameUnit(a, b *ucp.QuantityUnit) bool { return a.Code() == b.Code() && a.Steps() == b.Steps() }

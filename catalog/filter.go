@@ -20,6 +20,12 @@ func (r *SearchRequest) AllowsCategories(categories ...Category) bool {
 	return len(r.Filters.Categories) == 0 || r.sieve().wantsAny(categories)
 }
 
+// AllowsMethods reports whether a variant with that availability and those methods passes the
+// filters of the fulfillment extension. Like [SearchRequest.AllowsPrice], it only saves work.
+func (r *SearchRequest) AllowsMethods(availability Availability, methods []Method) bool {
+	return r.sieve().fulfills(&Variant{Availability: availability, Fulfillment: Fulfillment{Methods: methods}})
+}
+
 // sieve applies a request's filters.
 type sieve struct {
 	*Filters

@@ -6,12 +6,11 @@ package checkout
 import (
 	"context"
 	"errors"
-	"net/url"
 	"slices"
 	"time"
 
 	"github.com/ucpkit/ucpkit/cart"
-	"github.com/ucpkit/ucpkit/internal/guard"
+	"github.com/ucpkit/ucpkit/internal/setup"
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
@@ -137,7 +136,7 @@ func (c *Checkout) Validate() error {
 		return errors.New("requires_escalation needs a continue_url, and an error of severity requires_buyer_input or requires_buyer_review")
 	case len(c.Actions) > 0 && (c.Status == StatusReady || c.Status.Terminal()):
 		return errors.New("a checkout that is ready, completed or canceled has no actions")
-	case c.ContinueURL != "" && !secureURL(c.ContinueURL):
+	case c.ContinueURL != "" && !setup.Secure(c.ContinueURL):
 		return errors.New("the continue_url must be https, unless its host is loopback")
 	}
 	return errors.Join(ucp.ValidateBill(c.LineItems, c.Totals), distinctActions(c.Actions), c.Buyer.Consent.Described())
@@ -148,11 +147,6 @@ func (*Checkout) SchemaRule() string { return new(cart.Cart).SchemaRule() }
 
 func escalates(m ucp.Message) bool {
 	return m.Type == ucp.MessageError && (m.Severity == ucp.SeverityBuyerInput || m.Severity == ucp.SeverityBuyerReview)
-}
-
-func secureURL(link string) bool {
-	u, err := url.Parse(link)
-	return err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http" && guard.IsLoopback(u.Hostname()))
 }
 
 func distinctActions(actions ucp.Actions) error {

@@ -64,7 +64,7 @@ func (e *Engine) pay(ctx context.Context, t *txn.Txn, p *payer) (*stored, error)
 			}
 			return s, nil
 		}
-		if agreed, err := e.agree(ctx, t, s, p); !agreed {
+		if ok, err := e.agree(ctx, t, s, p); !ok {
 			return s, err
 		}
 		switch err := e.begin(ctx, s, p); {
@@ -111,10 +111,8 @@ func (e *Engine) agree(ctx context.Context, t *txn.Txn, s *stored, p *payer) (bo
 		c.deriveStatus()
 	}
 	switch {
-	case s.terms() != p.sight.digest:
-		s.notes = []ucp.Message{ucp.Recoverable(CodeChanged, fmt.Sprintf(
-			"Nothing was charged, because the checkout has changed. Its total is now %s %s. Check the items, place and time before paying.",
-			ucp.Decimal(c.Total(), ucp.MinorDigits(c.Currency)), c.Currency)).At("$.totals")}
+	case s.terms() != p.sight.digest || !agreed(ctx, c):
+		s.notes = []ucp.Message{c.changed()}
 		if len(c.Actions) > 0 {
 			s.notes = append(s.notes, c.notReady()...)
 		}
@@ -178,6 +176,7 @@ func (e *Engine) charge(ctx context.Context, t *txn.Txn, s *stored, p *payer) *s
 	charge := &Charge{Attempt: s.Attempt.Attempt, Checkout: e.view(s), Signals: p.Signals}
 	if !s.Attempt.Paid {
 		charge.Instrument = p.Payment.Instruments[0]
+		charge.Instrument.Credential = cmp.Or(charge.Instrument.Credential, new(Credential))
 	}
 	e.drive(s.asOwner(txn.Detach(context.WithoutCancel(ctx))), s, charge)
 	ctx, cancel := txn.Grace(ctx)

@@ -96,8 +96,11 @@ type Quote struct {
 	Slots []Slot
 	// Fees are charges besides the slot's, such as for bags.
 	Fees []Fee
-	// Tax is that on the lines and the fees.
+	// Tax is that on the lines and the fees, and is added to them.
 	Tax int64
+	// TaxNote is for prices that include tax: leave Tax at zero, and say "Includes €2.10 VAT".
+	// It names the bill's row of tax, which the order keeps.
+	TaxNote string
 	// Savings are discounts on the whole order or on its slot. Those on lines are the cart's.
 	Savings []Saving
 	// Digital says that nothing has to be delivered: no place or slot is needed.
@@ -165,7 +168,8 @@ type Attempt struct {
 // Charge is what [Config.Charge] is asked to do. Do not modify it.
 type Charge struct {
 	Attempt
-	// Instrument has a Credential, which is kept nowhere.
+	// Instrument has a Credential, which is kept nowhere. It is empty if the agent sent none, as
+	// for cash on delivery.
 	Instrument Instrument
 	// Checkout is what is being paid for.
 	Checkout *Checkout

@@ -20,6 +20,8 @@ type cartLink struct {
 	Goods string `json:"goods"`
 	Place string `json:"place"`
 	Buyer string `json:"buyer"`
+	// Unclosed says that the merchant's own backend failed to end the cart once it was bought.
+	Unclosed bool `json:"unclosed,omitzero"`
 }
 
 // goods returns the digest of the items, quantities and codes that are asked for.
@@ -68,7 +70,7 @@ func (e *Engine) convertByID(ctx context.Context, t *txn.Txn, req CreateRequest)
 	switch {
 	case err != nil:
 		return nil, err
-	case s != nil && s.Checkout.Status == StatusCanceled, completed && foreign:
+	case s != nil && s.Checkout.Status == StatusCanceled, completed && foreign && !s.Cart.Unclosed:
 		s = nil
 	case s != nil && !(ref{}).allows(ctx, s.rec.Owner), completed && !s.Attempt.Page:
 		return nil, ucp.ErrNotFound
@@ -177,6 +179,29 @@ func (e *Engine) mirror(ctx context.Context, s *stored, before *cart.Cart) error
 		return nil
 	}
 	return err
+}
+
+// closeForeignCart ends a bought cart that the merchant's own backend keeps, and reports whether
+// none is left open. A failure does not hold the order up.
+func (e *Engine) closeForeignCart(ctx context.Context, held *stored) bool {
+	server, id := e.server.Load(), held.Cart.ID
+	if server == nil || id == "" {
+		return true
+	}
+	call := *ucp.CallFrom(held.Origin.As(ctx, held.rec.Owner))
+	call.IdempotencyKey = held.Attempt.ID
+	err := e.call(ucp.WithCall(ctx, &call), held, func(ctx context.Context) error {
+		_, err := e.config.Carts.ByToken(ctx, owner.Token(id))
+		if errors.Is(err, ucp.ErrNotFound) {
+			_, err = server.CancelCart(ctx, &cart.CancelRequest{ID: id})
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, ucp.ErrNotFound) {
+		e.log().ErrorContext(ctx, "ucp: close a cart that was bought", "attempt", held.Attempt.ID, "error", err)
+		return false
+	}
+	return true
 }
 
 // closeCart stages the end of the cart that was bought, whoever owns it by now.

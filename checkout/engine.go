@@ -5,9 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -16,6 +14,7 @@ import (
 	"github.com/ucpkit/ucpkit/cart"
 	"github.com/ucpkit/ucpkit/internal/outbox"
 	"github.com/ucpkit/ucpkit/internal/owner"
+	"github.com/ucpkit/ucpkit/internal/setup"
 	"github.com/ucpkit/ucpkit/internal/txn"
 	"github.com/ucpkit/ucpkit/internal/wire"
 	"github.com/ucpkit/ucpkit/store"
@@ -36,34 +35,25 @@ type Engine struct {
 
 // NewEngine returns an engine, or says which field of config is wrong.
 func NewEngine(config Config) (*Engine, error) {
-	var problems []error
-	need := func(ok bool, field, fix string) {
-		if !ok {
-			problems = append(problems, fmt.Errorf("checkout.Config.%s: %s", field, fix))
-		}
-	}
-	link, _ := url.Parse(config.ContinueURL)
-	need(config.Store != nil, "Store", "is required; give it the server's store")
-	need(config.Carts != nil, "Carts", "is required; give it your cart engine")
-	need(config.Carts == nil || sharesStore(config.Store, config.Carts.ByToken), "Carts", "must have the same Store")
-	need(config.Orders == nil || sharesStore(config.Store, config.Orders.ByToken), "Orders", "must have the same Store")
-	need(config.Orders != nil || config.PlaceOrder != nil, "Orders", "is required, unless PlaceOrder hands orders to a backend of your own")
-	need(secureURL(config.ContinueURL) && link.Path != "", "ContinueURL", `must be the start of an https URL, such as "https://shop.example/checkout/"`)
-	need(len(config.PaymentHandlers) > 0, "PaymentHandlers", "needs at least one way to pay")
-	need(config.Quote != nil, "Quote", "is required")
-	need(config.Charge != nil, "Charge", "is required")
-	need(config.FindCharge != nil, "FindCharge", "is required, to settle a charge that was cut short")
-	need(config.TTL >= 0, "TTL", "must not be negative")
-	need(config.Timeout >= 0, "Timeout", "must not be negative")
-	need(config.Lease == 0 || config.Lease >= 10*time.Millisecond, "Lease", "must be zero, or 10 ms at least")
-	if err := checkHandlers(config.PaymentHandlers); err != nil {
-		need(false, "PaymentHandlers", err.Error())
-	}
-	if _, err := wire.Marshal(&config.Links, wire.Options{}); err != nil {
-		need(false, "Links", err.Error())
-	}
-	if problems != nil {
-		return nil, errors.Join(problems...)
+	check := setup.Check{Of: "checkout.Config"}
+	check.Store(config.Store)
+	check.Need(config.Carts != nil, "Carts", "is required; give it your cart engine")
+	check.Need(config.Carts == nil || sharesStore(config.Store, config.Carts.ByToken), "Carts", "must have the same Store")
+	check.Need(config.Orders == nil || sharesStore(config.Store, config.Orders.ByToken), "Orders", "must have the same Store")
+	check.Need(config.Orders != nil || config.PlaceOrder != nil, "Orders", "is required, unless PlaceOrder hands orders to a backend of your own")
+	check.LinkStart("ContinueURL", config.ContinueURL, "https://shop.example/checkout/")
+	check.Need(len(config.PaymentHandlers) > 0, "PaymentHandlers", "needs at least one way to pay")
+	check.Need(config.Quote != nil, "Quote", "is required")
+	check.Need(config.Charge != nil, "Charge", "is required")
+	check.Need(config.FindCharge != nil, "FindCharge", "is required, to settle a charge that was cut short")
+	check.Need(config.TTL >= 0, "TTL", "must not be negative")
+	check.Need(config.Timeout >= 0, "Timeout", "must not be negative")
+	check.Need(config.Lease == 0 || config.Lease >= 10*time.Millisecond, "Lease", "must be zero, or 10 ms at least")
+	check.Sound("PaymentHandlers", checkHandlers(config.PaymentHandlers))
+	_, err := wire.Marshal(&config.Links, wire.Options{})
+	check.Sound("Links", err)
+	if err := check.Err(); err != nil {
+		return nil, err
 	}
 	config.TTL, config.Timeout, config.Lease = cmp.Or(config.TTL, DefaultTTL), cmp.Or(config.Timeout, DefaultTimeout), cmp.Or(config.Lease, DefaultLease)
 	return &Engine{config: config}, nil

@@ -178,7 +178,10 @@ func (c *Checkout) bill(lines ucp.Totals, q *Quote, slot Slot, codes []string) e
 	if left+tax > ucp.MaxAmount {
 		return ucp.Invalid("$.line_items", "cost more than the largest amount that UCP carries; lower the quantities")
 	}
-	c.Totals = ucp.NewTotals(lines.Amount(ucp.TotalSubtotal), append(rows, ucp.Total{Type: ucp.TotalTax, DisplayText: "Tax", Amount: tax})...)
+	c.Totals = ucp.NewTotals(lines.Amount(ucp.TotalSubtotal), rows...)
+	if tax > 0 || q.TaxNote != "" {
+		c.Totals = c.Totals.With(ucp.Total{Type: ucp.TotalTax, DisplayText: cmp.Or(q.TaxNote, "Tax"), Amount: tax})
+	}
 	return nil
 }
 

@@ -27,8 +27,9 @@ type Rules struct {
 	Hint    ucp.HintResolver
 	Limits  ucp.Limits
 	Logger  *slog.Logger
-	// Cart returns the caller's cart.
-	Cart ucp.Func[cart.GetRequest, cart.Cart]
+	// Cart returns the caller's cart, and CancelCart ends it.
+	Cart       ucp.Func[cart.GetRequest, cart.Cart]
+	CancelCart ucp.Func[cart.CancelRequest, cart.Cart]
 	// PaymentHandlers are those of a service that embeds no engine.
 	PaymentHandlers ucp.PaymentHandlers
 }
@@ -71,7 +72,7 @@ func (r Rules) Capabilities(svc Service) ([]ucp.Capability, error) {
 	if err := p.adopt(); err != nil {
 		return nil, err
 	}
-	guard := owner.Guard[Checkout]{Kind: kind, Identify: func(c *Checkout) (string, time.Time) { return c.ID, c.ExpiresAt }}
+	guard := owner.Guard[Checkout]{Kind: kind, OwnBackend: p.engine == nil, Identify: func(c *Checkout) (string, time.Time) { return c.ID, c.ExpiresAt }}
 	if !r.Backend.ChecksOwner {
 		guard.Store = r.Store
 	}
@@ -291,6 +292,8 @@ func (p *ruler) admit(ctx context.Context, req *CompleteRequest) error {
 		return err
 	case p.engine != nil && c.checkOpen() != nil:
 		return nil
+	case c.Status == StatusReady && !agreed(ctx, c):
+		return ucp.Refuse(c.changed())
 	}
 	buyer, handlers := c.Buyer, p.handlers
 	buyer.Consent = buyer.Consent.With(req.Buyer.Consent)

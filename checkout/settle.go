@@ -223,6 +223,7 @@ func (e *Engine) place(ctx context.Context, held *stored) error {
 	if _, err := wire.Marshal(confirmation, wire.Options{}); err != nil {
 		return fmt.Errorf("PlaceOrder must leave the order with an ID and a PermalinkURL: %w", err)
 	}
+	closed := e.closeForeignCart(ctx, held)
 	return e.change(held.Origin.As(ctx, held.rec.Owner), held.rec.ID, func(ctx context.Context, t *txn.Txn, s *stored) (err error) {
 		if !s.paying() {
 			return nil // Another holder has finished.
@@ -233,7 +234,7 @@ func (e *Engine) place(ctx context.Context, held *stored) error {
 			err = outbox.Keep(ctx, t, a.CheckoutID)
 		}
 		s.end(StatusCompleted)
-		s.Attempt.Holder, s.Checkout.Order = "", confirmation
+		s.Attempt.Holder, s.Checkout.Order, s.Cart.Unclosed = "", confirmation, !closed
 		return cmp.Or(err, e.closeCart(ctx, s.Cart.ID), s.stage(t))
 	})
 }

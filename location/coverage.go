@@ -108,6 +108,19 @@ func (c *coverage) deliverer(in area, postalCode string, geo *ucp.Geo) (first *e
 	return first
 }
 
+// delivererWithin returns the first store that delivers to some of a region or country, or nil.
+func (c *coverage) delivererWithin(in area) *entry {
+	first, partly := c.deliverer(in, "", nil), c.anywhere
+	if in.region != "" {
+		partly = c.partly[in.region]
+	}
+	i := slices.IndexFunc(partly, func(s *entry) bool { return s.delivers && s.within(in.country) })
+	if i >= 0 && (first == nil || partly[i].order < first.order) {
+		return partly[i]
+	}
+	return first
+}
+
 // serving returns the visible stores that serve a locality, in order. One without a postal code
 // is wide, and a store that serves a part of it counts. A postal code that no store's coverage
 // can be compared with is refused: an empty list would say that nothing serves it.

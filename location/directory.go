@@ -141,24 +141,29 @@ func (d *Directory) LookupLocations(ctx context.Context, req *LookupRequest) (*L
 }
 
 // StoreFor returns the store whose shelf and prices apply to a hint: the one named for pickup or,
-// for delivery, the first that delivers there, hidden or not. With no hint it is the first store.
+// for delivery, the first that delivers there, hidden or not. With no hint it is the first store,
+// or the first that delivers to some of the region or country that a catalog filter names.
 // The error matches [ucp.ErrUndeliverable]; return it from your method as it is.
 func (d *Directory) StoreFor(hint ucp.Hint) (Location, error) {
 	x := d.index.Load()
 	var s *entry
-	switch hint.Kind {
-	case ucp.HintNone:
+	switch at := &hint.Address; {
+	case hint.Kind == ucp.HintStore:
+		s = x.shown[hint.ID]
+	case hint.Kind == ucp.HintNone && at.AddressCountry == "" && at.AddressRegion == "":
 		if len(x.stores) > 0 {
 			s = &x.stores[0]
 		}
-	case ucp.HintStore:
-		s = x.shown[hint.ID]
 	default:
-		in, known := parseArea(hint.Address.AddressCountry, hint.Address.AddressRegion)
-		if !known {
+		in, known := parseArea(at.AddressCountry, at.AddressRegion)
+		switch {
+		case !known:
 			return Location{}, ucp.Refuse(ucp.Recoverable(ucp.CodeAddressUndeliverable, "The address_country "+unknownCountry+"."))
+		case hint.Kind == ucp.HintNone:
+			s = x.delivererWithin(in)
+		default:
+			s = x.deliverer(in, ucp.NormalizePostalCode(hint.PostalCode), hint.Geo)
 		}
-		s = x.deliverer(in, ucp.NormalizePostalCode(hint.PostalCode), hint.Geo)
 	}
 	if s == nil {
 		return Location{}, ucp.ErrUndeliverable

@@ -109,8 +109,15 @@ func (x *index) list(e *entry, home area) {
 		e.amenities = append(e.amenities, x.amenities[name])
 		text = append(text, amenity.Description)
 	}
-	e.text = " " + fold.Text(strings.Join(text, " ")) + " "
+	words := strings.Join(text, " ")
+	if spelt := umlauts.Replace(words); spelt != words {
+		words += " " + spelt
+	}
+	e.text = " " + fold.Text(words) + " "
 }
+
+// umlauts spells them as people do whose keyboard has none: München is also Muenchen.
+var umlauts = strings.NewReplacer("ä", "ae", "ö", "oe", "ü", "ue", "Ä", "ae", "Ö", "oe", "Ü", "ue")
 
 func (s *Store) clone() *Location {
 	l := s.Location

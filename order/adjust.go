@@ -58,7 +58,7 @@ func (o *Order) Weigh(lineID string, weighed ucp.Measure) (*Adjustment, error) {
 		cost, err = rounded(amount.Mul(amount, big.NewRat(price.Amount, 1)).Quo(amount, ratio(price.Reference)))
 		weighed.DisplayText = price.Reference.DisplayText
 	default:
-		err = fmt.Errorf("the line is not priced in the unit %q", weighed.Unit)
+		err = fmt.Errorf("the line is not priced in the unit %q; give the measure in that of its QuantityUnit or UnitPrice", weighed.Unit)
 	}
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func (o *Order) Substitute(lineID string, item ucp.Item, quantity int64) (*Adjus
 func (o *Order) line(id string) (*LineItem, error) {
 	i := slices.IndexFunc(o.LineItems, func(l LineItem) bool { return l.ID == id && l.Quantity.Total > 0 })
 	if i < 0 {
-		return nil, fmt.Errorf("the order has no line %q, or it was removed", id)
+		return nil, fmt.Errorf("the order has no line with the id %q, or it was removed; give a line's id, not its item's", id)
 	}
 	return &o.LineItems[i], nil
 }

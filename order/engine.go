@@ -8,11 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"sync/atomic"
 
 	"github.com/ucpkit/ucpkit/internal/outbox"
 	"github.com/ucpkit/ucpkit/internal/owner"
+	"github.com/ucpkit/ucpkit/internal/setup"
 	"github.com/ucpkit/ucpkit/internal/txn"
 	"github.com/ucpkit/ucpkit/store"
 	"github.com/ucpkit/ucpkit/ucp"
@@ -59,18 +59,12 @@ type Engine struct {
 
 // NewEngine returns an engine, or says which field of config is wrong.
 func NewEngine(config Config) (*Engine, error) {
-	var problems []error
-	if config.Store == nil {
-		problems = append(problems, errors.New("order.Config.Store: is required; give it the server's store"))
-	}
-	if link, err := url.Parse(config.PermalinkURL); err != nil || !link.IsAbs() || link.Path == "" {
-		problems = append(problems, errors.New(`order.Config.PermalinkURL: must be the start of a URL, such as "https://shop.example/order/"`))
-	}
-	if r := config.Retries; r.GiveUp < 0 || r.First != 0 && r.First.Milliseconds() < 1 {
-		problems = append(problems, errors.New("order.Config.Retries: each must be zero, or a millisecond at least"))
-	}
-	if problems != nil {
-		return nil, errors.Join(problems...)
+	check, r := setup.Check{Of: "order.Config"}, config.Retries
+	check.Store(config.Store)
+	check.LinkStart("PermalinkURL", config.PermalinkURL, "https://shop.example/order/")
+	check.Need(r.GiveUp >= 0 && (r.First == 0 || r.First.Milliseconds() >= 1), "Retries", "each must be zero, or a millisecond at least")
+	if err := check.Err(); err != nil {
+		return nil, err
 	}
 	return &Engine{config: config, webhooks: newWebhooks(config.Store, config.Retries)}, nil
 }

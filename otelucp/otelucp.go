@@ -63,7 +63,7 @@ func New(config Config) (ucp.Observer, error) {
 			}
 			span.SetAttributes(attrs...)
 			span.SetAttributes(attribute.String("ucp.request.id", call.RequestID))
-			if profile := call.Platform.Profile; profile != "" {
+			if profile := call.Platform.Name(); profile != "" {
 				span.SetAttributes(attribute.String("ucp.platform", profile))
 			}
 			if outcome.Replayed {

@@ -3,6 +3,7 @@ package ucp
 import (
 	"context"
 	"slices"
+	"strings"
 )
 
 // Call describes the request in progress. Get it with [CallFrom], and do not modify it.
@@ -108,4 +109,10 @@ type Platform struct {
 	// ClientIDs binds a pinned platform to OAuth clients or API keys: no other client may name
 	// it, and these may name no other platform.
 	ClientIDs []string
+}
+
+// Name returns the URL of the profile without any query, where a key may sit. It is fit for logs.
+func (p *Platform) Name() string {
+	name, _, _ := strings.Cut(p.Profile, "?")
+	return name
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"github.com/ucpkit/ucpkit/internal/wire"
 )
@@ -133,6 +134,22 @@ func appendTotals(totals Totals, subtotal int64, rows ...Total) Totals {
 		}
 	}
 	return append(totals, Total{Type: TotalTotal, DisplayText: "Total", Amount: subtotal})
+}
+
+// With returns a copy of ts with more rows, such as a fee, and with its total to suit.
+func (ts Totals) With(rows ...Total) Totals {
+	total := Total{Type: TotalTotal, DisplayText: "Total"}
+	with := make(Totals, 0, len(ts)+len(rows)+1)
+	var sum int64
+	for _, row := range slices.Concat(ts, rows) {
+		if row.Type == TotalTotal {
+			total = row
+		} else {
+			with, sum = append(with, row), sum+row.Amount
+		}
+	}
+	total.Amount = sum
+	return append(with, total)
 }
 
 // Amount returns the sum of the rows of that type, or 0 if there is none.

@@ -7,12 +7,13 @@ import (
 
 // Common codes of UN/CEFACT Recommendation 20.
 const (
-	UnitEach     = "C62"
-	UnitPound    = "LBR"
-	UnitOunce    = "ONZ"
-	UnitKilogram = "KGM"
-	UnitGram     = "GRM"
-	UnitLitre    = "LTR"
+	UnitEach       = "C62"
+	UnitPound      = "LBR"
+	UnitOunce      = "ONZ"
+	UnitKilogram   = "KGM"
+	UnitGram       = "GRM"
+	UnitLitre      = "LTR"
+	UnitMillilitre = "MLT"
 )
 
 // QuantityUnit says what a quantity counts: steps of 10^-Scale of Unit. With pounds at scale 2,

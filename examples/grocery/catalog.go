@@ -3,9 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"reflect"
-	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/ucpkit/ucpkit/catalog"
@@ -21,22 +18,18 @@ func (m *merchant) SearchCatalog(ctx context.Context, req *catalog.SearchRequest
 	if utf8.RuneCountInString(req.Query) > longestQuery {
 		return nil, ucp.Invalid("$.query", fmt.Sprintf("must have at most %d characters; search for one product at a time", longestQuery))
 	}
-	from, err := m.catalogStore(ctx, req.Hint)
+	from, err := m.StoreFor(req.Hint)
 	if err != nil {
 		return nil, err
 	}
 
 	// PageFunc would apply the filters by itself. Applying them in the index spares it from
 	// building products only to drop them, and gives a total.
-	filters, methods := &req.Filters, m.methods(from)
-	byMethod := len(filters.Methods) > 0
-	needStock := byMethod || !reflect.ValueOf(filters.FulfillsTo).IsZero()
-	offered := !byMethod || slices.ContainsFunc(filters.Methods, func(wanted ucp.MethodType) bool {
-		return slices.ContainsFunc(methods, func(m catalog.Method) bool { return strings.EqualFold(string(m.Type), string(wanted)) })
-	})
+	methods := m.methods(from)
+	offered, allowsSoldOut := req.AllowsMethods(catalog.Stock(true), methods), req.AllowsMethods(catalog.Stock(false), methods)
 	matches, done := m.goods.Search(req.Query, shelves[from.ID],
 		func(c goods.Category) bool { return offered && req.AllowsCategories(categories(c)...) },
-		func(o goods.Offer) bool { return (o.Stock > 0 || !needStock) && req.AllowsPrice(dollars(o.Price)) })
+		func(o goods.Offer) bool { return (o.Stock > 0 || allowsSoldOut) && req.AllowsPrice(dollars(o.Price)) })
 	defer done()
 
 	result, err := catalog.PageFunc(ctx, req, matches, func(i int32) (catalog.Product, error) {
@@ -50,8 +43,8 @@ func (m *merchant) SearchCatalog(ctx context.Context, req *catalog.SearchRequest
 }
 
 // productsByID is all that lookup_catalog and get_product need.
-func (m *merchant) productsByID(ctx context.Context, hint ucp.Hint, ids []string) ([]catalog.Product, error) {
-	from, err := m.catalogStore(ctx, hint)
+func (m *merchant) productsByID(_ context.Context, hint ucp.Hint, ids []string) ([]catalog.Product, error) {
+	from, err := m.StoreFor(hint)
 	if err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func call[T any](t *testing.T, agent example.Agent, operation string, args shopt
 func eachWire(t *testing.T, test func(t *testing.T, agent example.Agent), flags ...string) {
 	t.Helper()
 	p := example.Start(t, flags...)
-	shoptest.EachWire(t, func(t *testing.T, wire string) { test(t, p.Agent(wire, "demo-saved")) }) //nolint:thelper // It is the test's body.
+	shoptest.EachWire(t, func(t *testing.T, wire string) { test(t, p.Agent(wire, "demo-saved")) })
 }
 
 // get requires a 200 with no token and no redirect.
@@ -69,7 +69,7 @@ func get(t *testing.T, url string) string {
 }
 
 func TestAccountsAndScopes(t *testing.T) {
-	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
+	eachWire(t, func(t *testing.T, agent example.Agent) {
 		requests := map[string]shoptest.Args{
 			"search_catalog": body(`"query":"milk"`), "lookup_catalog": body(`"ids":["` + garlic + `"]`), "get_product": body(`"id":"prod_garlic"`),
 			"search_locations": body(), "lookup_locations": body(`"ids":["` + lakeview + `"]`),
@@ -93,7 +93,7 @@ func TestAccountsAndScopes(t *testing.T) {
 func TestEveryLocationCriterion(t *testing.T) {
 	const wrigley, loop = `{"latitude":41.9484,"longitude":-87.6553}`, `{"latitude":41.8807,"longitude":-87.6278}`
 	both := []string{lincolnPark, lakeview}
-	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
+	eachWire(t, func(t *testing.T, agent example.Agent) {
 		agent.Token = "demo-empty"
 		for criteria, want := range map[string][]string{
 			`"serves":{"address":{"postal_code":"60614"}}`:                      both,
@@ -154,7 +154,7 @@ func TestTheWholeCatalog(t *testing.T) {
 }
 
 func TestSearchRanksTheGuidesVariantsFirst(t *testing.T) {
-	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
+	eachWire(t, func(t *testing.T, agent example.Agent) {
 		for query, want := range map[string]string{
 			"salted butter": butter, "Sälted BUTTERS": butter, "16 oz salted butter": bigButter, "garlic": garlic,
 			"yellow onions": onion, "whole peeled tomatoes": tomatoes, "pasta": spaghetti,
@@ -170,7 +170,7 @@ func TestSearchRanksTheGuidesVariantsFirst(t *testing.T) {
 }
 
 func TestCatalogFiltersAndFulfillment(t *testing.T) {
-	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
+	eachWire(t, func(t *testing.T, agent example.Agent) {
 		search := func(members ...string) *catalog.SearchResult {
 			return call[catalog.SearchResult](t, agent, "search_catalog", body(members...))
 		}
@@ -195,7 +195,7 @@ func TestCatalogFiltersAndFulfillment(t *testing.T) {
 }
 
 func TestLookupAndGetProduct(t *testing.T) {
-	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
+	eachWire(t, func(t *testing.T, agent example.Agent) {
 		found := call[catalog.LookupResult](t, agent, "lookup_catalog", body(`"ids":["`+garlic+`","`+bigButter+`","var_unknown"]`, atLakeview))
 		require.Len(t, found.Products, 2)
 		assert.EqualValues(t, 229, found.Products[0].Variants[0].Price.Amount)
@@ -213,7 +213,7 @@ func TestLookupAndGetProduct(t *testing.T) {
 }
 
 func TestCartPrices(t *testing.T) {
-	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
+	eachWire(t, func(t *testing.T, agent example.Agent) {
 		create := func(members ...string) *cart.Cart { return call[cart.Cart](t, agent, "create_cart", body(members...)) }
 		plenty := create(shoptest.Lines(butter, 100, bigButter, 100, garlic, 100, onion, 100, tomatoes, 100, spaghetti, 100), atLincolnPark)
 		assert.Empty(t, plenty.Messages)

@@ -89,7 +89,7 @@ func profile(t *testing.T, p *example.Process) *ucp.Profile {
 }
 
 func TestReplicasShareTheirKeyAndCarts(t *testing.T) {
-	dbtest.Each(t, func(t *testing.T, dsn string) { //nolint:thelper // It is the test's body.
+	dbtest.Each(t, func(t *testing.T, dsn string) {
 		first, second := example.Start(t, "-db", dsn), example.Start(t, "-db", dsn)
 		keys := profile(t, first).Keys
 		require.Len(t, keys, 1)
@@ -161,11 +161,11 @@ func newKey(t *testing.T) *signature.Key {
 func TestSignaturesAndLocalPlatforms(t *testing.T) {
 	key, milk := newKey(t), body(`"query":"milk"`)
 	platform := localPlatform(t, key, nil)
-	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
+	eachWire(t, func(t *testing.T, agent example.Agent) {
 		agent.Profile = platform
 		assert.Equal(t, ucp.CodeInvalidProfileURL, agent.Call(t, "search_catalog", milk).Code())
 	})
-	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
+	eachWire(t, func(t *testing.T, agent example.Agent) {
 		for _, agent.Profile = range []string{example.Profile, platform} {
 			assert.Equal(t, ucp.CodeSignatureMissing, agent.Call(t, "search_catalog", milk).Code())
 		}

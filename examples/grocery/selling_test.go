@@ -63,7 +63,7 @@ func advance(t *testing.T, baseURL, orderID string) int {
 }
 
 func TestACartWithAPlaceIsReadyAtOnce(t *testing.T) {
-	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
+	eachWire(t, func(t *testing.T, agent example.Agent) {
 		for place, fee := range map[string]int64{lincolnPark: 0, "addr_user_home_01": 399, "addr_user_work_02": 599} {
 			hint := `"context":{"buyer_address_location":"` + place + `"}`
 			if place == lincolnPark {
@@ -84,7 +84,7 @@ func TestACartWithAPlaceIsReadyAtOnce(t *testing.T) {
 }
 
 func TestTaxFallsOnHouseholdGoodsAfterTheDiscount(t *testing.T) {
-	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
+	eachWire(t, func(t *testing.T, agent example.Agent) {
 		lines := shoptest.Lines("var_trash_bags_45ct", 10, garlic, 10)
 		c := checkOut(t, agent, newCart(t, agent, lines, toHome, `"discounts":{"codes":["FRESH10"]}`))
 		assert.EqualValues(t, -1148, c.Totals.Amount(ucp.TotalItemsDiscount))
@@ -95,7 +95,7 @@ func TestTaxFallsOnHouseholdGoodsAfterTheDiscount(t *testing.T) {
 
 func TestDeclineThenPayThenDeliver(t *testing.T) {
 	var want []charge
-	eachWire(t, func(t *testing.T, agent example.Agent) { //nolint:thelper // It is the test's body.
+	eachWire(t, func(t *testing.T, agent example.Agent) {
 		for hint, events := range map[string][]order.EventType{
 			toHome:        {order.EventProcessing, order.EventShipped, order.EventDelivered},
 			atLincolnPark: {order.EventProcessing, order.EventReadyForPickup, order.EventPickedUp},

@@ -52,20 +52,6 @@ func stores() []location.Store {
 	}}
 }
 
-// catalogStore is StoreFor for the catalog, whose fulfills_to may name just a region or a country.
-func (m *merchant) catalogStore(ctx context.Context, hint ucp.Hint) (location.Location, error) {
-	area := ucp.Locality{AddressRegion: hint.Address.AddressRegion, AddressCountry: hint.Address.AddressCountry}
-	if hint.Kind != ucp.HintNone || area.AddressRegion+area.AddressCountry == "" {
-		return m.StoreFor(hint)
-	}
-	// A guest's search, so that no saved store comes first. It fails only for an unknown country.
-	found, err := m.SearchLocations(ucp.AsShopper(ctx, ""), &location.SearchRequest{Serves: &location.Serves{Address: &area}})
-	if err != nil || len(found.Locations) == 0 {
-		return location.Location{}, ucp.ErrUndeliverable
-	}
-	return found.Locations[0], nil
-}
-
 func (m *merchant) pickupStores() []location.Store {
 	if m.deliveryOnly {
 		return nil

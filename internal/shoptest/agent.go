@@ -130,7 +130,7 @@ func (a Agent) Send(tb testing.TB, r *http.Request) Response {
 			}
 		}
 		assert.NoError(tb, json.Unmarshal(res.Body, &rpc), "%s", res.Body) //nolint:testifylint // It runs on any goroutine.
-		res.Body, res.RPCCode = append(rpc.Result.StructuredContent, rpc.Error.Data...), rpc.Error.Code
+		res.Body, res.RPCCode = slices.Concat(rpc.Result.StructuredContent, rpc.Error.Data), rpc.Error.Code
 	}
 	return res
 }

@@ -58,7 +58,7 @@ func (p *Provider) Charge(_ context.Context, c *checkout.Charge) (checkout.Outco
 	switch credential := c.Instrument.Credential; {
 	case seen:
 		return outcome, nil
-	case credential == nil || credential.Token == TokenDeclined:
+	case credential.Type == "" || credential.Token == TokenDeclined:
 		outcome = checkout.Declined("The card was declined.")
 	default:
 		outcome, p.charges = checkout.Paid("ref_"+c.ID), append(p.charges, c.Attempt)
@@ -66,7 +66,7 @@ func (p *Provider) Charge(_ context.Context, c *checkout.Charge) (checkout.Outco
 	if p.outcomes == nil {
 		p.outcomes = map[string]checkout.Outcome{}
 	}
-	if p.outcomes[c.ID] = outcome; c.Instrument.Credential != nil && c.Instrument.Credential.Token == TokenLost {
+	if p.outcomes[c.ID] = outcome; c.Instrument.Credential.Token == TokenLost {
 		return checkout.Outcome{}, fmt.Errorf("POST /charges?token=%s: connection reset", TokenLost)
 	}
 	return outcome, nil

@@ -13,7 +13,7 @@ import (
 )
 
 func TestOneChargeForEachKeyAcrossReplicas(t *testing.T) {
-	dbtest.Each(t, func(t *testing.T, dsn string) { //nolint:thelper // It is the test's body.
+	dbtest.Each(t, func(t *testing.T, dsn string) {
 		var replicas [2]demopay.Provider
 		for i := range replicas {
 			books, err := sqlstore.New(t.Context(), dbtest.Open(t, dsn), sqlstore.Options{})
