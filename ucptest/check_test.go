@@ -158,6 +158,7 @@ func TestARunThatProvesLittleIsNoPass(t *testing.T) {
 		"no token was given":              func(c *ucptest.Config) { c.Token, c.OtherToken = "", "" },
 		"does not accept the other token": func(c *ucptest.Config) { c.OtherToken = "expired" },
 		"does not accept the platform":    func(c *ucptest.Config) { c.Profile = "ftp://platform.example/" },
+		"lacks the scope for create_cart": func(c *ucptest.Config) { c.OtherToken = shoptest.Reader },
 		"the two tokens are the same":     func(c *ucptest.Config) { c.OtherToken = c.Token },
 		"holds a line break":              func(c *ucptest.Config) { c.Token += "\n" },
 		"bought nothing over rest":        func(c *ucptest.Config) { *c = paying(*c, shoptest.TokenDeclined) },

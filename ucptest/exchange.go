@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -257,13 +258,19 @@ func (w *wire) silence(operation string, conn *agent.Conn, err error) {
 	}
 }
 
-// admit ends the run, and returns false, if the first call is turned away for who is calling.
+// admit ends the run, and returns false, if the first call is turned away for who is calling, or
+// a token lacks a scope that the journey needs.
 func (w *wire) admit(call *agent.Call, x *exchange) bool {
+	unscoped := x.code() == ucp.CodeInsufficientScope || agent.Challenge(x.Header)["error"] == "insufficient_scope"
+	if unscoped && call.Token != "" && slices.Contains(journeyCapabilities(), w.capabilities[call.Name]) {
+		w.giveUp("a token lacks the scope for %s; give tokens with all the guide's scopes", call.Name)
+		return false
+	}
 	if w.admitted && (call.Token != "" || w.Token != "" || !x.hasStatus(http.StatusUnauthorized)) {
 		return true
 	}
 	w.admitted = true
-	detail := fmt.Sprintf("%s answered %s %s", call.Name, x.outcome(), x.fault.get("content").text())
+	detail := strings.TrimSpace(fmt.Sprintf("%s answered %s %s", call.Name, x.outcome(), x.fault.get("content").text()))
 	switch x.code() {
 	case ucp.CodeInvalidProfileURL, ucp.CodeProfileUnreachable, ucp.CodeProfileMalformed, ucp.CodeVersionUnsupported,
 		ucp.CodeProfileNotTrusted, ucp.CodeCapabilitiesIncompatible:

@@ -45,7 +45,7 @@ func (r *run) checkProfile(p *probe) {
 				"A capability has an https schema on the domain that its name reverses, or platforms reject it.", entry.get("schema"), "a URL on that domain")
 		}
 	}
-	for _, name := range []string{ucp.CapLocationSearch, ucp.CapLocationLookup, ucp.CapCatalogSearch, ucp.CapCart} {
+	for _, name := range journeyCapabilities() {
 		p.must(r.shop.Offers(name), x, "The profile has the four capabilities that the grocery journey uses.", capabilities.get(name), "an entry for "+ucp.Version)
 	}
 	for _, key := range x.body.get("keys").list() {
@@ -56,6 +56,10 @@ func (r *run) checkProfile(p *probe) {
 	if r.Token == "" && r.shop.Offers(ucp.CapIdentityLinking) {
 		r.incomplete("the shop links accounts, and no token was given, so nothing about shoppers was checked")
 	}
+}
+
+func journeyCapabilities() []string {
+	return []string{ucp.CapLocationSearch, ucp.CapLocationLookup, ucp.CapCatalogSearch, ucp.CapCart}
 }
 
 func judgeVersion(p *probe, x *exchange, name string, entry node) {
