@@ -177,3 +177,26 @@ func TestACredentialPrintsAsAPlaceholder(t *testing.T) {
 	slog.New(slog.NewTextHandler(&log, nil)).Info("", "request", req, "credential", req.Payment.Instruments[0].Credential)
 	assert.NotContains(t, fmt.Sprintf("%v %+v %#v %s %s", req, req, req, data, &log), "SECRET")
 }
+
+func TestPAY04_OneCredentialWithinAnotherHidesBoth(t *testing.T) {
+	w := newWorld(t, shoptest.REST, with(func(c *checkout.Config) {
+		c.Charge = func(_ context.Context, c *checkout.Charge) (checkout.Outcome, error) {
+			return checkout.Declined(fmt.Sprint("No: ", c.Instrument.Credential.Extra["proof"], ".")), nil
+		}
+	}))
+	c := w.complete(w.create(atNorth).ID, instruments(instrument(shoptest.HandlerID, "card", `{"type":"token","token":"tok_1","proof":"tok_1.SECRET"}`)))
+	assert.Equal(t, "No: [redacted].", message(t, c, ucp.CodePaymentFailed).Content)
+}
+
+func TestHidingCredentialsDoesNotMultiplyAText(t *testing.T) {
+	// Each token is found in what stands for the one before.
+	var list []string
+	for length := 8; length >= 4; length-- {
+		for i := 0; i+length <= len("redacted"); i++ {
+			list = append(list, instrument(shoptest.HandlerID, "card", fmt.Sprintf(`{"type":"token","token":%q}`, "redacted"[i:i+length])))
+		}
+	}
+	w := newWorld(t, shoptest.REST, setup{})
+	c := w.create(strings.Replace(instruments(list...), "{", `{`+butter+`,"note":"a redacted b",`, 1))
+	assert.Equal(t, "a [redacted] b", c.Extra["note"])
+}

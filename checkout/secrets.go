@@ -56,11 +56,32 @@ func (r *redactor) collect(v any) {
 	}
 }
 
+// text returns s with a placeholder for each run of secrets. All are sought in s as it came: one
+// may lie within another, or within the placeholder.
 func (r redactor) text(s string) string {
+	var hidden []bool
 	for _, secret := range r {
-		s = strings.ReplaceAll(s, secret, placeholder)
+		for _, rest, found := strings.Cut(s, secret); found; _, rest, found = strings.Cut(rest, secret) {
+			if hidden == nil {
+				hidden = make([]bool, len(s))
+			}
+			for i := range len(secret) {
+				hidden[len(s)-len(rest)-1-i] = true
+			}
+		}
 	}
-	return s
+	if hidden == nil {
+		return s
+	}
+	var clean strings.Builder
+	for i := range hidden {
+		if !hidden[i] {
+			clean.WriteByte(s[i])
+		} else if i == 0 || !hidden[i-1] {
+			clean.WriteString(placeholder)
+		}
+	}
+	return clean.String()
 }
 
 func (r redactor) messages(messages []ucp.Message) []ucp.Message {
