@@ -234,3 +234,39 @@ func TestARivalsAnswerShowsThisCallNothing(t *testing.T) {
 	calls.Wait()
 	assert.Empty(t, w.Provider.Charges())
 }
+
+func TestAPlaceIsTheSameOnceStored(t *testing.T) {
+	w, ctx := newWorld(t, shoptest.REST, setup{}), t.Context()
+	dock := struct{ Row, Bay int }{1, 2} // It is read back as a map, whose order is another.
+	for _, kind := range []ucp.HintKind{ucp.HintStore, ucp.HintAddress} {
+		c, err := w.Checkout.CreateCheckout(ctx, &checkout.CreateRequest{Contents: checkout.Contents{
+			LineItems: []ucp.LineRequest{ucp.Line("butter", 1)},
+			Hint: ucp.Hint{
+				Kind: kind, ID: "north", Name: "North", PostalCode: "60614",
+				Address: ucp.PostalAddress{StreetAddress: "1 North St", PostalCode: "60614", Extra: ucp.Extra{"dock": dock}},
+			},
+		}})
+		require.NoError(t, err)
+		c, err = w.Checkout.CompleteCheckout(ctx, &checkout.CompleteRequest{ID: c.ID, Payment: card})
+		require.NoError(t, err)
+		assert.Equal(t, checkout.StatusCompleted, c.Status, "%+v", c.Messages)
+	}
+}
+
+func TestACodeThatOnlyTheQuoteKnowsLastsUntilPayment(t *testing.T) {
+	s := quoting(func(_ *checkout.Basket, q *checkout.Quote) {
+		q.Savings = []checkout.Saving{{Code: "ONEOFF", Amount: 100}}
+	})
+	s.Cart = func(c *cart.Config) { c.Discounts = nil }
+	w, ctx := newWorld(t, shoptest.REST, s), t.Context()
+	link := token(w.cart("create_cart", "", atNorth).ContinueURL)
+	page, err := w.Checkout.FromCart(ctx, link)
+	require.NoError(t, err)
+	_, err = w.Checkout.Edit(ctx, page.Token, checkout.Edit{Codes: []string{"oneoff"}})
+	require.NoError(t, err)
+	page, err = w.Checkout.FromCart(ctx, link)
+	require.NoError(t, err)
+	_, err = w.Checkout.Pay(ctx, page.Token, page.Terms, card)
+	require.NoError(t, err)
+	assert.EqualValues(t, 598+60-100, w.Provider.Charges()[0].Amount)
+}

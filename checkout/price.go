@@ -31,6 +31,7 @@ func (e *Engine) price(ctx context.Context, s *stored, want cart.Contents, previ
 		Context: priced.Context, Discounts: priced.Discounts, Messages: priced.Messages, Extra: priced.Extra, Links: e.config.Links,
 		ContinueURL: e.config.ContinueURL + s.rec.ID, ExpiresAt: time.Now().Add(e.config.TTL).UTC().Truncate(time.Millisecond),
 	}
+	c.Discounts.Codes = want.Discounts.Codes // Carts with no discounts drop them, and a saving may need one.
 	q, err := e.config.Quote(ctx, &Basket{
 		Lines: c.LineItems, Amount: priced.Totals.Amount(ucp.TotalTotal), Currency: c.Currency, Method: s.Choice.Method,
 		Place: s.Choice.Place, Buyer: c.Buyer, Context: c.Context, Codes: want.Discounts.Codes, Payment: c.Payment, Extra: c.Extra,

@@ -94,13 +94,26 @@ func (s *stored) terms() string {
 	}{
 		Texts:   []string{c.ID, c.Currency, c.Buyer.Email, c.Buyer.PhoneNumber, string(s.Choice.Method), s.Choice.SlotID},
 		Numbers: []int64{c.Total()},
-		Place:   place,
+		Place:   asStored(place),
 	}
 	for i := range c.LineItems {
 		l := &c.LineItems[i]
 		terms.Texts, terms.Numbers = append(terms.Texts, l.Item.ID), append(terms.Numbers, l.Quantity, l.Item.Price)
 	}
 	return digest(&terms)
+}
+
+// asStored returns d as it is read back from the store. A merchant's struct among its open members
+// is then a map, and is written in another order.
+func asStored(d *Destination) *Destination {
+	if d == nil || len(d.Extra)+len(d.Address.Extra) == 0 {
+		return d
+	}
+	read := new(Destination)
+	if data, err := ucp.Marshal(d); err != nil || ucp.Unmarshal(data, read) != nil {
+		return d // It fails when it is stored.
+	}
+	return read
 }
 
 // shownTo returns the digest of the terms that the caller of ctx was last sent.
