@@ -14,8 +14,8 @@ import (
 // removes it.
 //
 // Like [Order.Weigh] and [Order.Substitute], it appends an adjustment and returns it for you to
-// add to. The amount is before tax, and allows for the line's discounts in proportion. Moving
-// that money is up to you.
+// add to. The amount is before tax, and allows in proportion for the line's discounts and its
+// share of the order's. Moving that money is up to you.
 func (o *Order) SetQuantity(lineID string, quantity int64) (*Adjustment, error) {
 	l, err := o.line(lineID)
 	if err != nil {
@@ -68,6 +68,7 @@ func (o *Order) Weigh(lineID string, weighed ucp.Measure) (*Adjustment, error) {
 }
 
 // Substitute removes a line, and adds one for quantity of another item, at that item's Price.
+// The old line's own discounts end, and its share of the order's passes to the new one.
 func (o *Order) Substitute(lineID string, item ucp.Item, quantity int64) (*Adjustment, error) {
 	l, err := o.line(lineID)
 	if err != nil {
@@ -80,8 +81,12 @@ func (o *Order) Substitute(lineID string, item ucp.Item, quantity int64) (*Adjus
 	if err != nil {
 		return nil, err
 	}
-	added := LineItem{ID: "li_" + rand.Text(), Item: item, Quantity: Quantity{Total: quantity}, Totals: ucp.NewTotals(cost), Status: LineProcessing}
-	a := o.adjust(AdjustSubstitution, cost-o.billed(l), item.Title+" instead of "+l.Item.Title,
+	saving := l.scale(o.share(l), cost)
+	added := LineItem{
+		ID: "li_" + rand.Text(), Item: item, Quantity: Quantity{Total: quantity}, Status: LineProcessing,
+		Totals: ucp.NewTotals(cost, ucp.Total{Type: ucp.TotalDiscount, DisplayText: "Order discount", Amount: -saving}),
+	}
+	a := o.adjust(AdjustSubstitution, cost-saving-o.billed(l), item.Title+" instead of "+l.Item.Title,
 		AdjustedLine{ID: l.ID, Quantity: -l.Quantity.Total}, AdjustedLine{ID: added.ID, Quantity: quantity})
 	o.expect(l.ID, LineQuantity{ID: added.ID, Quantity: quantity})
 	l.Quantity.Total, l.Status = 0, LineRemoved
@@ -100,10 +105,7 @@ func (o *Order) line(id string) (*LineItem, error) {
 // reprice moves a line to a quantity and a cost before discounts. The adjustment is the difference
 // between two rounded bills, so any number of them adds up to one rounding.
 func (o *Order) reprice(l *LineItem, quantity, cost int64, measure *ucp.Measure, text string) *Adjustment {
-	totals := ucp.Totals(l.Totals)
-	subtotal := totals.Amount(ucp.TotalSubtotal)
-	// A line with no subtotal has no discount to share: MulDiv then gives 0.
-	saving, _ := ucp.MulDiv(-totals.Amount(ucp.TotalItemsDiscount), min(cost, subtotal), subtotal)
+	saving := l.scale(o.share(l)-ucp.Totals(l.Totals).Amount(ucp.TotalItemsDiscount), cost)
 	a := o.adjust(AdjustPrice, cost-saving-o.billed(l), text, AdjustedLine{ID: l.ID, Quantity: quantity - l.Quantity.Total, Measure: measure})
 	if quantity != l.Quantity.Total {
 		o.expect(l.ID, LineQuantity{ID: l.ID, Quantity: quantity})
@@ -111,18 +113,6 @@ func (o *Order) reprice(l *LineItem, quantity, cost int64, measure *ucp.Measure,
 	l.Quantity.Total = quantity
 	l.Status = l.Quantity.Status()
 	return a
-}
-
-// billed returns what the shopper has paid for a line so far, before tax.
-func (o *Order) billed(l *LineItem) int64 {
-	beforeTax := func(totals ucp.Totals) int64 { return totals.Amount(ucp.TotalTotal) - totals.Amount(ucp.TotalTax) }
-	amount := beforeTax(l.Totals)
-	for i := range o.Adjustments {
-		if a := &o.Adjustments[i]; a.Status != AdjustmentFailed && len(a.LineItems) == 1 && a.LineItems[0].ID == l.ID && a.Type == AdjustPrice {
-			amount += beforeTax(a.Totals)
-		}
-	}
-	return amount
 }
 
 func (o *Order) adjust(why AdjustmentType, amount int64, text string, lines ...AdjustedLine) *Adjustment {

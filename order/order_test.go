@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	mathrand "math/rand/v2"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -288,6 +289,54 @@ func TestAdjustmentsAlwaysAddUpToOneRounding(t *testing.T) {
 		a, err := o.SetQuantity("l", 0)
 		require.NoError(t, err)
 		require.Zero(t, paid+a.Amount(), "removing a line returns exactly what it cost")
+	}
+}
+
+// discounted returns an order of one of each of some prices, with a discount on the whole.
+func discounted(delivery, discount int64, prices ...int64) *order.Order {
+	o, subtotal := new(order.Order), int64(0)
+	for i, price := range prices {
+		subtotal += price
+		o.LineItems = append(o.LineItems, order.LineItem{
+			ID: strconv.Itoa(i), Item: ucp.Item{Price: price}, Quantity: order.Quantity{Original: 1, Total: 1}, Totals: ucp.NewTotals(price),
+		})
+	}
+	o.Totals = ucp.NewTotals(subtotal, ucp.Total{Type: ucp.TotalFulfillment, Amount: delivery}, ucp.Total{Type: ucp.TotalDiscount, Amount: -discount})
+	return o
+}
+
+func TestAdjustmentsAllowForTheOrdersDiscount(t *testing.T) {
+	amount := func(a *order.Adjustment, err error) int64 {
+		require.NoError(t, err)
+		return a.Amount()
+	}
+	assert.EqualValues(t, -98, amount(discounted(0, 500, 598).SetQuantity("0", 0)))
+	assert.EqualValues(t, -150, amount(discounted(0, 500, 300, 700).SetQuantity("0", 0)))
+	assert.EqualValues(t, -300, amount(discounted(500, 500, 300, 700).SetQuantity("0", 0)), "free delivery takes nothing off the goods")
+	assert.EqualValues(t, 20, amount(discounted(0, 500, 300, 700).Substitute("0", ucp.Item{Price: 320}, 1)), "a substitute keeps the share")
+
+	r := mathrand.New(mathrand.NewPCG(6, 4))
+	for range 2000 {
+		prices := make([]int64, 1+r.IntN(6))
+		var goods int64
+		for i := range prices {
+			prices[i] = r.Int64N(1000)
+			goods += prices[i]
+		}
+		delivery := r.Int64N(2) * 499
+		discount := r.Int64N(goods + delivery + 1)
+		o, paid := discounted(delivery, discount, prices...), goods-max(discount-delivery, 0)
+		for i := 0; i < len(o.LineItems); i++ {
+			id := o.LineItems[i].ID
+			paid += amount(o.SetQuantity(id, 1+r.Int64N(3)))
+			if r.IntN(3) == 0 {
+				paid += amount(o.Substitute(id, ucp.Item{Price: r.Int64N(1000)}, 1))
+			} else {
+				paid += amount(o.SetQuantity(id, 0))
+			}
+			require.GreaterOrEqual(t, paid, int64(0))
+		}
+		require.Zero(t, paid, "removing every line returns exactly what the goods cost")
 	}
 }
 
