@@ -35,11 +35,11 @@ type Discount struct {
 }
 
 func (e *Engine) applyDiscounts(ctx context.Context, c *Cart, codes []string) error {
-	if e.config.Discounts == nil {
-		return nil
-	}
 	if len(codes) > maxCodes {
 		return ucp.Invalid("$.discounts.codes", fmt.Sprintf("must hold at most %d", maxCodes))
+	}
+	if e.config.Discounts == nil {
+		return nil
 	}
 	// Each code's verdict is a refusal, until a discount names it.
 	verdicts := make(map[string]Discount, len(codes))

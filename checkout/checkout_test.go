@@ -3,6 +3,7 @@ package checkout_test
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -189,6 +190,18 @@ func TestCHK15_DSC06_ClaimsAreVerifiedOrWithdrawn(t *testing.T) {
 
 		assert.False(t, w.update(c.ID, body+`,"buyer":{"email":"alice@college.example"}}`).Discounts.Applied[0].Provisional)
 		assert.Equal(t, checkout.StatusCompleted, w.pay(c.ID).Status)
+	})
+}
+
+func TestCHK15_ManyClaimsDrawFewWarnings(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, w world) {
+		claims := make([]string, 500)
+		for i := range claims {
+			claims[i] = fmt.Sprintf(`"com.example.c%d"`, i)
+		}
+		c := w.create(`{` + butter + `,"context":{"location":"north","eligibility":[` + strings.Join(claims, ",") + `]}}`)
+		assert.Equal(t, checkout.StatusReady, c.Status)
+		assert.Len(t, c.Messages, 20)
 	})
 }
 

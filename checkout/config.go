@@ -130,7 +130,8 @@ type Slot struct {
 	// Description repeats neither the title nor the price.
 	Description string
 	Carrier     string
-	// Price is the charge for it, and Tax the tax on that.
+	// Price is the charge for it, and Tax the tax on that. A saving on the slot lowers both in
+	// proportion.
 	Price, Tax int64
 	// Start and End bound when the goods arrive or are ready.
 	Start, End time.Time

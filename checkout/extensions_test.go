@@ -298,7 +298,11 @@ func TestTOT01_TOT03_TOT05_DSC03_RandomBasketsAreExact(t *testing.T) {
 			require.Equal(t, left[i], ucp.Totals(line.Totals).Amount(ucp.TotalTotal))
 		}
 		require.Equal(t, []int64{subtotal, due - subtotal}, []int64{c.Totals.Amount(ucp.TotalSubtotal), c.Totals.Amount(ucp.TotalItemsDiscount)})
-		due = max(due+max(slot.Price-quote.Savings[0].Amount, 0)+quote.Fees[0].Amount-quote.Savings[1].Amount, 0) + quote.Tax + slot.Tax
+		forSlot := max(slot.Price-quote.Savings[0].Amount, 0)
+		if slot.Price > 0 {
+			slot.Tax = halfUp(slot.Tax, forSlot, slot.Price)
+		}
+		due = max(due+forSlot+quote.Fees[0].Amount-quote.Savings[1].Amount, 0) + quote.Tax + slot.Tax
 		require.Equal(t, due, c.Total())
 		before := len(w.Provider.Charges())
 		require.Equal(t, c.Totals, w.pay(c.ID).Totals)

@@ -175,6 +175,9 @@ func (c *Checkout) bill(lines ucp.Totals, q *Quote, slot Slot, codes []string) e
 		c.Discounts.Applied = append(c.Discounts.Applied, applied)
 		rows = append(rows, ucp.Total{Type: ucp.TotalDiscount, DisplayText: applied.Title, Amount: -amount})
 	}
+	if slotLeft < slot.Price {
+		slot.Tax, _ = ucp.MulDiv(slot.Tax, slotLeft, slot.Price) // It only shrinks.
+	}
 	tax := q.Tax + slot.Tax
 	if left+tax > ucp.MaxAmount {
 		return ucp.Invalid("$.line_items", "cost more than the largest amount that UCP carries; lower the quantities")
@@ -186,6 +189,9 @@ func (c *Checkout) bill(lines ucp.Totals, q *Quote, slot Slot, codes []string) e
 	return nil
 }
 
+// warnedClaims bounds the warnings about claims, each of which is many times the size of its claim.
+const warnedClaims = 20
+
 // advise adds the messages that are not about lines or places.
 func (c *Checkout) advise(q *Quote) {
 	if len(c.LineItems) == 0 {
@@ -196,7 +202,7 @@ func (c *Checkout) advise(q *Quote) {
 		d := &c.Discounts.Applied[i]
 		used[d.Eligibility], d.Provisional = true, d.Provisional && !slices.Contains(q.Verified, d.Eligibility)
 	}
-	for i, claim := range c.Context.Eligibility {
+	for i, claim := range c.Context.Eligibility[:min(len(c.Context.Eligibility), warnedClaims)] {
 		if !used[claim] && !slices.Contains(q.Verified, claim) {
 			c.Messages = append(c.Messages, ucp.Warning(CodeEligibilityNotAccepted, "This claim has no effect here.").At(fmt.Sprintf("$.context.eligibility[%d]", i)))
 		}
