@@ -37,7 +37,7 @@ type runner struct {
 	sending map[string]map[string]bool
 	warm    map[string]time.Time // until when a retry may be pending
 
-	turn    int
+	quiet   []store.Record // the lanes that poll has yet to look into this time round
 	failing bool
 }
 
@@ -94,14 +94,17 @@ func (o *Outbox) wake(lane string) {
 
 // poll wakes the lanes where a retry may be due, and some of the others, in which another
 // process may have left work.
-func (r *runner) poll(ctx context.Context) error {
+func (r *runner) poll(ctx context.Context) (err error) {
 	now := time.Now()
-	lanes, err := r.Store.Due(ctx, laneKind, now, maxLanes)
+	if len(r.quiet) == 0 {
+		r.quiet, err = r.Store.Due(ctx, laneKind, now, maxLanes)
+	}
+	turn := r.quiet[:min(len(r.quiet), idlePerPoll)]
+	r.quiet = r.quiet[len(turn):]
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for range min(len(lanes), idlePerPoll) {
-		r.turn++
-		r.woken[lanes[r.turn%len(lanes)].ID] = true
+	for _, lane := range turn {
+		r.woken[lane.ID] = true
 	}
 	for lane, until := range r.warm {
 		if r.woken[lane] = true; until.Before(now) {
