@@ -45,6 +45,9 @@ func (w *wire) judgeChallenge(p *probe, x *exchange, status Status, rule, reason
 	if reason != "" {
 		p.judge(linked, challenge["error"] == reason, x, "The challenge says when a token came and was not valid.", header, `error="invalid_token"`)
 	}
+	if metadata := challenge["resource_metadata"]; reason == "" && w.web.secure(metadata) {
+		w.follow(p, link{node{metadata, "resource_metadata in " + header.path, true}, x.operation}, "The metadata that a challenge names loads, with no token.")
+	}
 	if code := x.body.get("error", "code"); x.overMCP() && code.present {
 		p.equal(x, "A 401 carries the JSON-RPC error -32000.", code, int64(-32000))
 	}

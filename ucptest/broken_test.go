@@ -112,6 +112,7 @@ func brokenPlaces() []breakage {
 
 func brokenCarts() []breakage {
 	return []breakage{
+		{"line loses its unit", "scenario-a", "unit", replacing("search_catalog", `"price":`, `"quantity_unit":{"unit":"LBR","display_text":"lb"},"price":`)},
 		{"no picture", "cart-fields", "image_url", lines(func(l object) { delete(obj(l, "item"), "image_url") })},
 		{"no continue_url", "cart-fields", "continue_url", on("cart", func(x *transit) { delete(x.doc, "continue_url") })},
 		{"one id for all lines", "cart-fields", "id of its own", lines(func(l object) { l["id"] = "line" })},
@@ -182,6 +183,7 @@ func brokenGuards() []breakage {
 			}
 		})},
 		{"401 without a challenge", "authentication", "challenge", on("create_cart", func(x *transit) { x.header.Del("WWW-Authenticate") })},
+		{"metadata is not mounted", "authentication", "metadata", on("/.well-known/oauth-protected-resource/", func(x *transit) { x.status = http.StatusNotFound })},
 		{"anyone reads a cart", "cart-isolation", "read another's", bobIsAlice("get_cart")},
 		{"anyone updates a cart", "cart-isolation", "update another's", bobIsAlice("update_cart")},
 		{"anyone cancels a cart", "cart-isolation", "cancel another's", bobIsAlice("cancel_cart")},

@@ -20,7 +20,7 @@ type basket struct {
 type good struct {
 	id, product string
 	quantity    int64 // one whole unit
-	price       node
+	price, unit node
 }
 
 func (g good) line() object { return object{"item": object{"id": g.id}, "quantity": g.quantity} }
@@ -194,7 +194,7 @@ func inStock(products node) (goods []good) {
 			}
 			unit := v.get("quantity_unit")
 			step := max(unit.get("increment").integer(), 1)
-			goods = append(goods, good{v.get("id").text(), product.get("id").text(), (stepsOf(unit) + step - 1) / step * step, v.get("price", "amount")})
+			goods = append(goods, good{v.get("id").text(), product.get("id").text(), (stepsOf(unit) + step - 1) / step * step, v.get("price", "amount"), unit})
 		}
 	}
 	return goods
@@ -211,6 +211,8 @@ func judgeContents(p *probe, x *exchange, wanted, removed []good) {
 			continue
 		}
 		p.must(explained || line.get("quantity").is(g.quantity), x, "A quantity is never changed without a message.", line.get("quantity"), fmt.Sprint(g.quantity))
+		unit := line.get("item", "quantity_unit")
+		p.must(explained || saleBasis(unit) == saleBasis(g.unit), x, "A line counts in the unit that the search showed.", unit, saleBasis(g.unit))
 		price := line.get("item", "price")
 		p.should(explained || price.is(g.price.integer()), x, "A cart has the price that the search showed for the same hint.", price, g.price.String())
 	}

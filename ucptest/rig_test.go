@@ -217,7 +217,7 @@ func (x *transit) dropKey() {
 // on returns a proxy that edits the answers to one operation.
 func on(op string, edit func(*transit)) proxy {
 	return proxy{after: func(x *transit) {
-		if x.op == op || op == "cart" && x.isCart() || strings.HasSuffix(op, "/") && strings.HasPrefix(x.op, op) {
+		if x.op == op || op == "cart" && x.isCart() || strings.HasSuffix(op, "/") && strings.HasPrefix(x.op+"/", op) {
 			edit(x)
 		}
 	}}

@@ -1,6 +1,7 @@
 package ucptest
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -53,6 +54,11 @@ func judgeLine(p *probe, x *exchange, line node) (amount, total int64) {
 		return amount, row.integer()
 	}
 	return amount, amount
+}
+
+// saleBasis says what a quantity of 1 is. No unit means one item.
+func saleBasis(unit node) string {
+	return fmt.Sprintf("1/%d of the unit %s", stepsOf(unit), cmp.Or(unit.get("unit").text(), ucp.UnitEach))
 }
 
 // stepsOf returns how many steps of a quantity make one unit.
