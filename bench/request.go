@@ -98,7 +98,8 @@ var pool = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
 
 // send is answer for a server at a URL.
 func (r request) send(base string) []byte {
-	res := must(pool.Do(r.to(base)))
+	res, err := pool.Do(r.to(base))
+	check(err)
 	defer res.Body.Close()
 	return must(io.ReadAll(res.Body))
 }
