@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -134,7 +135,9 @@ func TestEachCallLogsOneRecordUnderItsRequestID(t *testing.T) {
 			` outcome=not_found duration=\S+ request_id="abc 123" platform=`+shoptest.Profile+`\n$`, log.String())
 
 		agent.Header = http.Header{"Request-Id": {strings.Repeat("x", 200)}}
-		assert.Len(t, agent.Call(t, "get_cart", shoptest.Args{ID: "x"}).Header.Get("Request-Id"), 36)
+		minted, err := uuid.Parse(agent.Call(t, "get_cart", shoptest.Args{ID: "x"}).Header.Get("Request-Id"))
+		require.NoError(t, err)
+		assert.Equal(t, []any{uuid.Version(4), uuid.RFC4122}, []any{minted.Version(), minted.Variant()})
 	})
 }
 

@@ -34,6 +34,7 @@ func timeOptions() {
 		apply func(*ucpkit.Options, *request)
 	}{
 		{"None", func(*ucpkit.Options, *request) {}},
+		{"A backend that checks owners itself", func(o *ucpkit.Options, _ *request) { o.Backend.ChecksOwner = true }},
 		{"A JSON log record", func(o *ucpkit.Options, _ *request) { o.Logger = slog.New(slog.NewJSONHandler(io.Discard, nil)) }},
 		{"A rate limit", func(o *ucpkit.Options, _ *request) { o.RateLimit.PerSecond = 1e9 }},
 		{"A JWT that was seen before", func(o *ucpkit.Options, r *request) {

@@ -31,5 +31,9 @@ func (e *Engine) consent(req *Contents, previous *Cart) ucp.Consent {
 	if previous == nil {
 		return e.config.Consent.With(nil)
 	}
-	return e.config.Consent.With(previous.Buyer.Consent).With(req.Buyer.Consent)
+	kept := e.config.Consent.With(previous.Buyer.Consent)
+	if len(req.Buyer.Consent) == 0 {
+		return kept
+	}
+	return kept.With(req.Buyer.Consent)
 }

@@ -71,7 +71,9 @@ func (e *Engine) applyDiscounts(ctx context.Context, c *Cart, codes []string) er
 			verdicts[foldCode(d.Code)] = d
 		}
 	}
-	c.warnOfCodes(verdicts)
+	if c.warnOfCodes(verdicts); len(c.Discounts.Applied) == 0 {
+		return nil
+	}
 
 	var all int64
 	for i, saving := range saved {

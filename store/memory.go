@@ -84,8 +84,11 @@ func (m *Memory) Commit(ctx context.Context, writes ...Write) error {
 		}
 	}
 	for i := range writes {
-		m.remove(writes[i].Key)
-		m.add(writes[i].Record)
+		if writes[i].Exists() {
+			m.put(&writes[i].Record)
+		} else {
+			m.remove(writes[i].Key)
+		}
 	}
 	return nil
 }
@@ -125,27 +128,23 @@ func (m *Memory) removeExpired(now time.Time) bool {
 }
 
 func (m *Memory) remove(key Key) {
-	e, ok := m.records[key]
-	if !ok {
-		return
+	if e, ok := m.records[key]; ok {
+		delete(m.records, key)
+		m.unlist(e)
 	}
-	delete(m.records, key)
-	delete(m.due, key)
-	if !e.Expires.IsZero() {
-		heap.Remove(&m.expiring, e.position)
-	}
-	m.bytes -= e.size()
 }
 
-func (m *Memory) add(r Record) {
-	if !r.Exists() {
-		return
-	}
+func (m *Memory) put(r *Record) {
 	if m.records == nil {
 		m.records, m.due = map[Key]*entry{}, map[Key]*entry{}
 	}
-	e := &entry{Record: r}
-	m.records[r.Key] = e
+	e := m.records[r.Key]
+	if e == nil {
+		e = new(entry)
+		m.records[r.Key] = e
+	}
+	m.unlist(e)
+	e.Record = *r
 	if !r.Due.IsZero() {
 		m.due[r.Key] = e
 	}
@@ -153,6 +152,17 @@ func (m *Memory) add(r Record) {
 		heap.Push(&m.expiring, e)
 	}
 	m.bytes += e.size()
+}
+
+// unlist takes e out of all but the records.
+func (m *Memory) unlist(e *entry) {
+	if !e.Due.IsZero() {
+		delete(m.due, e.Key)
+	}
+	if !e.Expires.IsZero() {
+		heap.Remove(&m.expiring, e.position)
+	}
+	m.bytes -= e.size()
 }
 
 // expiryHeap orders entries by Expires, soonest first.

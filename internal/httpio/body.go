@@ -18,7 +18,7 @@ import (
 type Buffer struct{ B []byte }
 
 // maxPooled keeps one large call from pinning its memory.
-const maxPooled = 256 << 10
+const maxPooled = 1 << 20
 
 var buffers = sync.Pool{New: func() any { return &Buffer{B: make([]byte, 0, 4096)} }}
 

@@ -6,11 +6,14 @@ package pipeline
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"log/slog"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -99,7 +102,7 @@ func (p *Pipeline) Dispatch(ctx context.Context, in *ucp.Inbound, buf []byte) uc
 	c.Operation, c.Transport, c.Language = &in.Endpoint.Operation, in.Transport, in.Language
 	c.RequestID = requestID(in.RequestID)
 	ctx, end := c.observe(ctx)
-	a := c.answer(ctx)
+	a := c.answer(ctx, end.start.Add(p.Limits.Timeout))
 	end.finish(ctx, c, &a)
 
 	reply := c.reply(&a)
@@ -109,7 +112,7 @@ func (p *Pipeline) Dispatch(ctx context.Context, in *ucp.Inbound, buf []byte) uc
 	return reply
 }
 
-func (c *call) answer(ctx context.Context) (a answer) {
+func (c *call) answer(ctx context.Context, deadline time.Time) (a answer) {
 	if !c.p.enter() {
 		return failed(ucp.Unavailable(errors.New("the server is shutting down")))
 	}
@@ -120,7 +123,7 @@ func (c *call) answer(ctx context.Context) (a answer) {
 		// A caller that hangs up must not leave a write half done.
 		ctx = context.WithValue(context.WithoutCancel(ctx), effectKey{}, &c.effect)
 	}
-	ctx, cancel := context.WithTimeout(ucp.WithCall(ctx, &c.Call), c.p.Limits.Timeout)
+	ctx, cancel := context.WithDeadline(ucp.WithCall(ctx, &c.Call), deadline)
 	defer cancel()
 
 	if err := c.admit(ctx); err != nil {
@@ -150,7 +153,12 @@ func (p *Pipeline) sign(header http.Header, status int, body []byte) {
 // requestID returns the caller's id if it is fit for a header and a log, or else a new one.
 func requestID(given string) string {
 	if given == "" || len(given) > 128 || !printable(given) {
-		return uuid.NewString()
+		// It is no secret, and the runtime's generator is several times as fast as the system's.
+		var id uuid.UUID
+		binary.LittleEndian.PutUint64(id[:], rand.Uint64())
+		binary.LittleEndian.PutUint64(id[8:], rand.Uint64())
+		id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80 // version 4
+		return id.String()
 	}
 	return given
 }

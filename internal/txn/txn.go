@@ -152,7 +152,7 @@ func (t *Txn) Discard() { t.writes, t.after, t.ended = nil, nil, true }
 // [store.ErrConflict], or a [ucp.Unavailable] error, after which the writes may yet have landed.
 func (t *Txn) Commit(ctx context.Context, also ...store.Write) error {
 	t.ended = true
-	writes := slices.Concat(t.writes, also)
+	writes := append(slices.Clip(t.writes), also...)
 	if len(writes) == 0 {
 		return nil
 	}

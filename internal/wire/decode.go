@@ -160,9 +160,9 @@ func (d *decoder) value(n *node, v reflect.Value) {
 	switch n.kind {
 	case kindString:
 		if d.expect('"', "a string") {
-			v.SetString(string(d.text()))
-			d.checkString(n, v.String())
+			d.string(n, v, d.text())
 		}
+		return
 	case kindInt:
 		d.integer(n, v)
 	case kindFloat:
@@ -198,6 +198,14 @@ func (d *decoder) value(n *node, v reflect.Value) {
 		d.object(n.object, v)
 	}
 	if n.validates && d.stop == nil {
+		d.validate(v.Addr(), mark)
+	}
+}
+
+func (d *decoder) string(n *node, v reflect.Value, text []byte) {
+	mark, s := len(d.found), string(text)
+	v.SetString(s)
+	if d.checkString(n, s); n.validates && d.stop == nil {
 		d.validate(v.Addr(), mark)
 	}
 }
@@ -337,7 +345,9 @@ func (d *decoder) entry(n *node, v reflect.Value, name string) {
 	mark := len(d.found)
 	d.checkKey(n, name)
 	elem := reflect.New(n.elem.typ).Elem()
-	if !d.null() {
+	if d.scan.PeekKind() == 'n' {
+		d.next()
+	} else {
 		d.value(n.elem, elem)
 	}
 	size := v.Len()
@@ -346,15 +356,6 @@ func (d *decoder) entry(n *node, v reflect.Value, name string) {
 		d.fail("appears twice")
 	}
 	d.underName(mark, name)
-}
-
-// null passes over the next value if it is null.
-func (d *decoder) null() bool {
-	if d.scan.PeekKind() != 'n' {
-		return false
-	}
-	d.next()
-	return true
 }
 
 func (d *decoder) object(o *object, v reflect.Value) {
@@ -406,14 +407,18 @@ func (o *object) find(name []byte) (int, bool) {
 
 // member reads a declared member, and reports whether it was present.
 func (d *decoder) member(f *field, v reflect.Value) bool {
-	if d.null() {
+	switch next := d.scan.PeekKind(); {
+	case next == 'n':
+		d.next()
 		return false
-	}
-	mark, isString := len(d.found), d.scan.PeekKind() == '"'
-	d.value(f.node, v)
-	if f.omitZero && f.kind == kindString && isString && v.Len() == 0 {
-		d.found = d.found[:mark]
-		return false
+	case next == '"' && f.kind == kindString:
+		text := d.text()
+		if f.omitZero && len(text) == 0 {
+			return false
+		}
+		d.string(f.node, v, text)
+	default:
+		d.value(f.node, v)
 	}
 	return true
 }

@@ -83,7 +83,7 @@ func (e *encoder) value(out []byte, n *node, p unsafe.Pointer) []byte {
 			e.fail("is required")
 		}
 	case kindList:
-		out = e.list(out, n, reflect.NewAt(n.typ, p).Elem())
+		out = e.list(out, n, p)
 	case kindMap:
 		out = end(e.members(append(out, '{'), n, p, nil), '}')
 	case kindObject:
@@ -199,11 +199,14 @@ func end(out []byte, bracket byte) []byte {
 	return append(out, bracket)
 }
 
-func (e *encoder) list(out []byte, n *node, v reflect.Value) []byte {
-	e.checkList(n, v)
+func (e *encoder) list(out []byte, n *node, p unsafe.Pointer) []byte {
+	if n.hasMin || n.hasMax || n.unique {
+		e.checkList(n, reflect.NewAt(n.typ, p).Elem())
+	}
 	out = append(out, '[')
-	first := v.UnsafePointer()
-	for i := range v.Len() {
+	elements := *(*[]struct{})(p) // Every slice has the same header.
+	first := unsafe.Pointer(unsafe.SliceData(elements))
+	for i := range elements {
 		mark := len(e.found)
 		out = append(e.value(out, n.elem, unsafe.Add(first, uintptr(i)*n.elem.size)), ',')
 		e.underIndex(mark, i)

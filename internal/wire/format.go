@@ -51,7 +51,8 @@ func IsName(s string) bool { return formats["name"].valid(s) }
 // Classes of the bytes in a URI.
 const (
 	uriIllegal = 1 << iota // must be percent-encoded
-	uriTricky              // legal only in some places
+	uriPercent             // must start an escape
+	uriNotHost             // is no part of a plain host name
 )
 
 var uriClass = func() (class [256]uint8) {
@@ -59,14 +60,19 @@ var uriClass = func() (class [256]uint8) {
 		switch {
 		case b <= ' ' || b >= 0x7f || strings.ContainsRune("\"<>\\^`{|}", rune(b)):
 			class[b] = uriIllegal
-		case strings.ContainsRune("%:[]@", rune(b)):
-			class[b] = uriTricky
+		case b == '%':
+			class[b] = uriPercent
+		case strings.ContainsRune(":[]@?#", rune(b)):
+			class[b] = uriNotHost
 		}
 	}
 	return class
 }()
 
 func classify(s string) (class uint8) {
+	for ; len(s) >= 4; s = s[4:] {
+		class |= uriClass[s[0]] | uriClass[s[1]] | uriClass[s[2]] | uriClass[s[3]]
+	}
 	for i := range len(s) {
 		class |= uriClass[s[i]]
 	}
@@ -76,7 +82,16 @@ func classify(s string) (class uint8) {
 // plainURL reports whether s is a web URL with nothing to escape or parse, as most are.
 func plainURL(s string) bool {
 	rest, ok := strings.CutPrefix(s, "https://")
-	return ok && classify(rest) == 0
+	if !ok {
+		rest, ok = strings.CutPrefix(s, "http://")
+	}
+	class := classify(rest)
+	if !ok || class != uriNotHost {
+		return ok && class == 0
+	}
+	authority, _, _ := strings.Cut(rest, "/")
+	host, port, _ := strings.Cut(authority, ":")
+	return classify(host) == 0 && strings.Trim(port, "0123456789") == ""
 }
 
 func isURI(s string) bool {
@@ -87,7 +102,7 @@ func isURI(s string) bool {
 // escapeURI percent-encodes the bytes that RFC 3986 forbids, so that a picture named
 // "crème fraîche.png" reaches strict clients as a valid link.
 func escapeURI(s string) string {
-	if classify(s)&uriIllegal == 0 && !strings.Contains(s, "%") {
+	if classify(s)&(uriIllegal|uriPercent) == 0 {
 		return s
 	}
 	var out []byte
