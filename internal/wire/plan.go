@@ -24,6 +24,7 @@ package wire
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -119,17 +120,27 @@ func (f *field) of(parent reflect.Value) reflect.Value {
 // Plan is the compiled form of one Go type. It is safe for concurrent use.
 type Plan struct{ root *node }
 
-var plans sync.Map // reflect.Type to *Plan
+var (
+	plans sync.Map // reflect.Type to *Plan
+
+	// Plans share their structs. Copies would be a megabyte of pointers for each collection to trace.
+	compiling sync.Mutex
+	compiled  = compiler{}
+)
 
 // Compile returns the plan of t, or says which field cannot travel as JSON.
 func Compile(t reflect.Type) (*Plan, error) {
 	if p, ok := plans.Load(t); ok {
 		return p.(*Plan), nil
 	}
-	root, err := compiler{}.node(t)
+	compiling.Lock()
+	defer compiling.Unlock()
+	c := maps.Clone(compiled) // A failure leaves structs half made.
+	root, err := c.node(t)
 	if err != nil {
 		return nil, err
 	}
+	compiled = c
 	p := &Plan{root}
 	plans.Store(t, p)
 	return p, nil
