@@ -134,6 +134,11 @@ func TestEachCallLogsOneRecordUnderItsRequestID(t *testing.T) {
 		assert.Regexp(t, `^time=\S+ level=INFO msg="ucp call" operation=get_cart transport=`+wire+
 			` outcome=not_found duration=\S+ request_id="abc 123" platform=`+shoptest.Profile+`\n$`, log.String())
 
+		agent.Header.Set("UCP-Agent", "profile=unquoted")
+		res = agent.Call(t, "get_cart", shoptest.Args{ID: "x"})
+		assert.Equal(t, "abc 123", res.Header.Get("Request-Id"), "a fault that the transport finds")
+		assert.Regexp(t, `^.*\n.* operation=get_cart transport=`+wire+` outcome=invalid_profile_url .* request_id="abc 123" platform=""\n$`, log.String())
+
 		agent.Header = http.Header{"Request-Id": {strings.Repeat("x", 200)}}
 		minted, err := uuid.Parse(agent.Call(t, "get_cart", shoptest.Args{ID: "x"}).Header.Get("Request-Id"))
 		require.NoError(t, err)

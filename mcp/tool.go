@@ -72,9 +72,7 @@ func shapeOf(e *ucp.Endpoint) reflect.Type {
 
 func (t *tool) run(ctx context.Context, call *mcpserver.Call) mcpserver.Result {
 	call.Endpoint, call.Transport = t.endpoint, name
-	if fault := t.read(call); fault != nil {
-		return mcpserver.Result{Reply: httpio.Fault(fault)}
-	}
+	call.Fault = t.read(call)
 	return mcpserver.Result{Reply: t.host.Dispatch(ctx, &call.Inbound, call.Buf)}
 }
 

@@ -3,6 +3,7 @@
 package rest
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -57,22 +58,9 @@ func (rt *route) serve(w http.ResponseWriter, r *http.Request, match ucp.Match) 
 	defer body.Free()
 	defer out.Free()
 	in := &ucp.Inbound{Endpoint: rt.endpoints[i], Transport: name, ID: match.ID, HTTP: r, Path: match.Path}
-	if fault := rt.read(in, body); fault != nil {
-		httpio.WriteError(w, fault)
-		return
-	}
+	in.Fault = cmp.Or(body.ReadJSON(r, rt.host.Limits.Body), httpio.ReadCaller(in, r.Header), httpio.ReadPlatform(in, r.Header))
+	in.Body, in.Payload = body.B, body.B
 	reply := rt.host.Dispatch(r.Context(), in, out.B)
 	out.Fit(len(reply.Body))
 	httpio.Write(w, &reply, reply.Body)
-}
-
-func (rt *route) read(in *ucp.Inbound, body *httpio.Buffer) *ucp.Error {
-	if fault := body.ReadJSON(in.HTTP, rt.host.Limits.Body); fault != nil {
-		return fault
-	}
-	in.Body, in.Payload = body.B, body.B
-	if fault := httpio.ReadCaller(in, in.HTTP.Header); fault != nil {
-		return fault
-	}
-	return httpio.ReadPlatform(in, in.HTTP.Header)
 }

@@ -89,6 +89,9 @@ type Inbound struct {
 	ID string
 	// Payload is the JSON of the request. Empty is read as {}.
 	Payload []byte
+	// Fault is what the transport found wrong with the call. It is logged and answered, and
+	// nothing runs.
+	Fault *Error
 
 	Credentials    Credentials
 	IdempotencyKey string

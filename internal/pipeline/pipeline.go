@@ -113,6 +113,9 @@ func (p *Pipeline) Dispatch(ctx context.Context, in *ucp.Inbound, buf []byte) uc
 }
 
 func (c *call) answer(ctx context.Context, deadline time.Time) (a answer) {
+	if c.in.Fault != nil {
+		return failed(c.in.Fault)
+	}
 	if !c.p.enter() {
 		return failed(ucp.Unavailable(errors.New("the server is shutting down")))
 	}
