@@ -121,6 +121,25 @@ func (c *coverage) delivererWithin(in area) *entry {
 	return first
 }
 
+// comparable reports whether a postal code, with that region or none, is enough to judge any
+// store's coverage by.
+func (c *coverage) comparable(region string) bool {
+	return len(c.anywhere) == 0 || len(c.byPostalCode)+len(c.byPrefix)+len(c.nationwide) > 0 || region != "" && len(c.byRegion) > 0
+}
+
+// undelivered returns the error for a place that no store was found to deliver to. It says that
+// the place is not served only if that is known.
+func (c *coverage) undelivered(in area, geo *ucp.Geo) error {
+	advice := "These stores deliver by region. Send the address_region too."
+	switch {
+	case c.comparable(in.region), geo != nil && len(c.byRadius) > 0:
+		return ucp.ErrUndeliverable
+	case len(c.byRegion) == 0:
+		advice = "These stores deliver within a distance, and this place has no coordinates. Use a saved address that has them."
+	}
+	return ucp.Refuse(ucp.Recoverable(ucp.CodeAddressUndeliverable, advice))
+}
+
 // serving returns the visible stores that serve a locality, in order. One without a postal code
 // is wide, and a store that serves a part of it counts. A postal code that no store's coverage
 // can be compared with is refused: an empty list would say that nothing serves it.
@@ -136,10 +155,10 @@ func (c *coverage) serving(l *ucp.Locality) ([]*entry, error) {
 		stores = slices.Clone(c.anywhere)
 	case code == "":
 		stores = slices.Clone(c.partly[in.region])
-	case len(c.anywhere) == 0, len(c.byPostalCode)+len(c.byPrefix)+len(c.nationwide) > 0:
+	case c.comparable(in.region):
 	case len(c.byRegion) == 0:
 		return nil, ucp.Invalid("$.serves.address", "cannot be evaluated, since these stores serve a radius; send serves.point")
-	case in.region == "":
+	default:
 		return nil, ucp.Invalid("$.serves.address", "needs an address_region, since these stores serve whole regions")
 	}
 	for list := range c.covering(in.region, code) {

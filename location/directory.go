@@ -162,7 +162,9 @@ func (d *Directory) StoreFor(hint ucp.Hint) (Location, error) {
 		case hint.Kind == ucp.HintNone:
 			s = x.delivererWithin(in)
 		default:
-			s = x.deliverer(in, ucp.NormalizePostalCode(hint.PostalCode), hint.Geo)
+			if s = x.deliverer(in, ucp.NormalizePostalCode(hint.PostalCode), hint.Geo); s == nil {
+				return Location{}, x.undelivered(in, hint.Geo)
+			}
 		}
 	}
 	if s == nil {

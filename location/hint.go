@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ucpkit/ucpkit/ucp"
 )
@@ -37,6 +38,9 @@ func (h hints) resolve(ctx context.Context, from *ucp.Context) (ucp.Hint, error)
 		return h.address(ctx, from)
 	}
 	code := ucp.NormalizePostalCode(from.PostalCode)
+	if code == "" && strings.TrimSpace(from.PostalCode) != "" {
+		return ucp.Hint{}, ucp.Invalid("$.context.postal_code", "must have a letter or a digit")
+	}
 	if code == "" {
 		return ucp.Hint{}, nil
 	}

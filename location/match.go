@@ -2,12 +2,9 @@ package location
 
 import (
 	"context"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/ucpkit/ucpkit/internal/fold"
 	"github.com/ucpkit/ucpkit/internal/geodesic"
 	"github.com/ucpkit/ucpkit/ucp"
 )
@@ -19,7 +16,7 @@ type matcher struct {
 	// among is the stores that can match: all that are listed, or those that serve the address.
 	among          []*entry
 	center, target geodesic.Point
-	words          []string
+	query          query
 	amenities      []int32
 	moments        map[*time.Location]moment
 }
@@ -28,7 +25,7 @@ func (d *Directory) matcher(ctx context.Context, x *index, t terms) (m *matcher,
 	if err := t.check(ctx, d.LocationCriteria()); err != nil {
 		return nil, err
 	}
-	m = &matcher{terms: t, index: x, among: x.listed, words: queryWords(t.Query)}
+	m = &matcher{terms: t, index: x, among: x.listed, query: parseQuery(t.Query)}
 	if t.Distance != nil {
 		m.center = pointOf(&t.Distance.Center)
 	}
@@ -72,12 +69,7 @@ func (m *matcher) matches(s *entry) bool {
 			return false
 		}
 	}
-	for _, word := range m.words {
-		if !strings.Contains(s.text, word) {
-			return false
-		}
-	}
-	if m.Serves != nil && m.Serves.Point != nil && !s.reaches(m.target) {
+	if !m.query.matches(s.text) || m.Serves != nil && m.Serves.Point != nil && !s.reaches(m.target) {
 		return false
 	}
 	return m.Filters.Hours == nil || m.open(&s.hours)
@@ -93,35 +85,4 @@ func (m *matcher) open(s *schedule) bool {
 		m.moments[s.zone] = local
 	}
 	return s.open(local)
-}
-
-// filler is what people put around the words that tell stores apart.
-var filler = strings.Fields("a an any around at by close closest find for i in is me my near nearby nearest of on please the to with " +
-	"branch branches groceries grocery location locations shop shops store stores supermarket supermarkets " +
-	"ave avenue blvd boulevard rd road st street")
-
-var zipPlusFour = regexp.MustCompile(`\b(\d{5})-?\d{4}\b`)
-
-// queryWords returns what a store's text must hold: the start of a word, or a whole number.
-func queryWords(query string) (words []string) {
-	if query == "" {
-		return nil
-	}
-	// An address may end in its country, under any name. Every store's text has the code.
-	if i := strings.LastIndexByte(query, ','); i >= 0 {
-		_, region := regionsByName()[squeeze(query[i:])] // Georgia
-		if code := parseCountry(query[i:]); code != "" && !region {
-			query = query[:i] + " " + code
-		}
-	}
-	for _, word := range distinct(fold.Words(zipPlusFour.ReplaceAllString(query, "$1"))) {
-		switch {
-		case slices.Contains(filler, word):
-		case strings.Trim(word, "0123456789") == "":
-			words = append(words, " "+word+" ")
-		default:
-			words = append(words, " "+word)
-		}
-	}
-	return words
 }
