@@ -88,6 +88,18 @@ func TestPROF06_AnExtensionsMembersAreCheckedWhenNegotiatedAndDroppedWhenNot(t *
 	assert.Contains(t, string(res.Body), `"products":[]`)
 }
 
+func TestCAT01_AnExtensionsMemberIsEnoughToSearchBy(t *testing.T) {
+	const plain = "https://plain.example/p"
+	agent := shoptest.Agent{Token: shoptest.Alice, Server: shoptest.New(t, func(o *ucpkit.Options) {
+		o.Platforms = append(o.Platforms, ucp.Platform{Profile: plain, Capabilities: []string{ucp.CapCatalogSearch}})
+		o.Capabilities = []ucp.Capability{{Name: "example.shop.photos", Schema: "https://shop.example/photos.json", Extends: []string{ucp.CapCatalogSearch}}}
+	})}
+	photo := shoptest.Args{Body: `{"photo":"abc"}`}
+	assert.Empty(t, agent.Call(t, "search_catalog", photo).Code())
+	agent.Profile = plain
+	assert.Equal(t, ucp.CodeInvalidRequest, agent.Call(t, "search_catalog", photo).Code())
+}
+
 func TestMiddlewareRunsInOrderInsideTheRulesAndObserversOutside(t *testing.T) {
 	var trail []string
 	step := func(name string) ucp.Middleware {

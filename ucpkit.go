@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"sync"
 
 	"github.com/ucpkit/ucpkit/cart"
@@ -113,7 +114,13 @@ func (s *Server) wire(merchant Merchant) (*wiring, error) {
 		return nil, err
 	}
 	w := &wiring{capabilities: places.Capabilities(merchant)}
-	w.capabilities = append(w.capabilities, catalog.Rules{Hint: browse, Limits: o.Limits}.Capabilities(merchant, o.CatalogLookup)...)
+	products := catalog.Rules{Hint: browse, Limits: o.Limits}
+	for _, c := range o.Capabilities {
+		if c.Name != ucp.CapFulfillment && slices.Contains(c.Extends, ucp.CapCatalogSearch) {
+			products.Extensions = append(products.Extensions, c.Name)
+		}
+	}
+	w.capabilities = append(w.capabilities, products.Capabilities(merchant, o.CatalogLookup)...)
 	w.capabilities = append(w.capabilities, carts...)
 	if err := s.wirePurchase(w, purchase); err != nil {
 		return nil, err

@@ -104,10 +104,13 @@ func TestGRO07_AChangedHintRepricesEveryLine(t *testing.T) {
 	assert.Equal(t, []string{"butter×2=618"}, lines(shoptest.Result[cart.Cart](t, moved)))
 
 	for context, want := range map[string]ucp.Code{
-		`{"postal_code":"10001"}`: ucp.CodeAddressUndeliverable, `{"buyer_address_location":"cabin"}`: ucp.CodeAddressUndeliverable,
-		`{"location":"home"}`: ucp.CodeLocationNotFound, `{"buyer_address_location":"nowhere"}`: ucp.CodeLocationNotFound,
+		`{"postal_code":"-"}`: ucp.CodeInvalidRequest, `{"postal_code":"10001"}`: ucp.CodeAddressUndeliverable,
+		`{"buyer_address_location":"cabin"}`: ucp.CodeAddressUndeliverable,
+		`{"location":"home"}`:                ucp.CodeLocationNotFound, `{"buyer_address_location":"nowhere"}`: ucp.CodeLocationNotFound,
 	} {
-		assert.Equal(t, want, s.put(c.ID, shoptest.Lines("onion", 1), `"context":`+context).Code(), context)
+		res := s.put(c.ID, shoptest.Lines("onion", 1), `"context":`+context)
+		assert.Equal(t, want, res.Code(), context)
+		assert.Contains(t, string(res.Body), `"$.context.`+strings.Split(context, `"`)[1]+`"`)
 		assert.Equal(t, string(moved.Body), string(s.get(c.ID).Body), "a refusal changes nothing")
 	}
 }
@@ -121,6 +124,7 @@ func TestStockMessagesNameTheLine(t *testing.T) {
 		"warning quantity_adjusted $.line_items[1].quantity", "warning out_of_stock"}, messages(c.Messages))
 	assert.Contains(t, c.Messages[0].Content, "Black Truffle (truffle)")
 	assert.Contains(t, c.Messages[1].Content, "caviar")
+	assert.Contains(t, c.Messages[3].Content, "earlier line")
 	oracle.RequireResponse(t, "create_cart", res.Body)
 }
 
@@ -186,6 +190,10 @@ func TestTOT04_AnAmountTooLargeIsTheCallersFault(t *testing.T) {
 		assert.Equal(t, http.StatusBadRequest, res.Status)
 		assert.Contains(t, string(res.Body), "lower the quantities")
 	}
+	s.shop.Change("bananas", func(o *cart.Offer) {
+		o.QuantityUnit = &ucp.QuantityUnit{Unit: ucp.UnitKilogram, Scale: 3, DisplayText: "kg", Increment: 250}
+	})
+	assert.EqualValues(t, ucp.MaxAmount/250*250, s.cart("", shoptest.Lines("bananas", ucp.MaxAmount)).LineItems[0].Quantity)
 }
 
 func TestTheLimitOnLines(t *testing.T) {

@@ -137,9 +137,12 @@ func (p *pricer) quantity(s *slot, offer *Offer) int64 {
 	if unit != nil {
 		step = max(unit.Increment, 1)
 	}
-	left := (max(offer.Stock, 0) - p.taken[id]) / step * step
+	left := (min(max(offer.Stock, 0), ucp.MaxAmount) - p.taken[id]) / step * step
 	rounded := max((quantity+step/2)/step, 1) * step
 	switch {
+	case left <= 0 && p.taken[id] > 0:
+		p.warn(ucp.CodeOutOfStock, "%s (%s) has no more in stock than an earlier line holds, so a further line was left out.", offer.Title, id)
+		return 0
 	case left <= 0:
 		p.warn(ucp.CodeOutOfStock, "%s (%s) is out of stock, and was left out.", offer.Title, id)
 		return 0

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ucpkit/ucpkit/internal/owner"
+	"github.com/ucpkit/ucpkit/internal/refusal"
 	"github.com/ucpkit/ucpkit/store"
 	"github.com/ucpkit/ucpkit/ucp"
 )
@@ -77,7 +78,11 @@ func prepare[Req any](r Rules, contents func(*Req) *Contents) ucp.Rule[Req, Cart
 		if err != nil {
 			return nil, err
 		}
-		return next(ctx, req)
+		res, err := next(ctx, req)
+		if err != nil {
+			return nil, refusal.PlaceAt(err, refusal.HintPath(c.Hint.Kind))
+		}
+		return res, nil
 	}
 }
 

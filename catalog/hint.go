@@ -2,15 +2,12 @@ package catalog
 
 import (
 	"context"
-	"slices"
 
+	"github.com/ucpkit/ucpkit/internal/refusal"
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
-const (
-	contextPath     = "$.context"
-	destinationPath = "$.filters.fulfills_to"
-)
+const destinationPath = "$.filters.fulfills_to"
 
 // resolve returns the hint of a request: its destination if it has one, or else its context.
 func (r Rules) resolve(ctx context.Context, from *ucp.Context, to *Destination) (ucp.Hint, error) {
@@ -45,7 +42,7 @@ func (r Rules) resolvePlace(ctx context.Context, rest ucp.Context, id string) (u
 	if !unknownPlace(err) {
 		return hint, err
 	}
-	return hint, reword(notStore, func(m *ucp.Message) {
+	return hint, refusal.Reword(notStore, func(m *ucp.Message) {
 		if m.Code == ucp.CodeLocationNotFound {
 			m.Path = destinationPath + ".location"
 			m.Content = "filters.fulfills_to.location is neither a store that offers pickup nor an address that this shopper " +
@@ -55,39 +52,14 @@ func (r Rules) resolvePlace(ctx context.Context, rest ucp.Context, id string) (u
 }
 
 func unknownPlace(err error) bool {
-	refusal := ucp.AsRefusal(err)
-	return refusal != nil && refusal.Code() == ucp.CodeLocationNotFound
+	refused := ucp.AsRefusal(err)
+	return refused != nil && refused.Code() == ucp.CodeLocationNotFound
 }
 
 // undeliverable points a merchant's refusal of a place at the field that named the place.
 func undeliverable(err error, hint ucp.Hint, to *Destination) error {
-	if refusal := ucp.AsRefusal(err); refusal == nil || refusal.Code() != ucp.CodeAddressUndeliverable {
-		return err
+	if to.set() {
+		return refusal.PlaceAt(err, destinationPath)
 	}
-	var path string
-	switch {
-	case to.set():
-		path = destinationPath
-	case hint.Kind == ucp.HintStore:
-		path = contextPath + ".location"
-	case hint.Kind == ucp.HintAddress:
-		path = contextPath + ".buyer_address_location"
-	case hint.Kind == ucp.HintPostalCode:
-		path = contextPath + ".postal_code"
-	}
-	return reword(err, func(m *ucp.Message) {
-		if m.Code == ucp.CodeAddressUndeliverable && m.Path == "" {
-			m.Path = path
-		}
-	})
-}
-
-// reword returns a copy of the refusal in err, with each message edited.
-func reword(err error, edit func(*ucp.Message)) error {
-	edited := *ucp.AsRefusal(err)
-	edited.Messages = slices.Clone(edited.Messages)
-	for i := range edited.Messages {
-		edit(&edited.Messages[i])
-	}
-	return &edited
+	return refusal.PlaceAt(err, refusal.HintPath(hint.Kind))
 }

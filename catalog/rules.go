@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ucpkit/ucpkit/internal/cursor"
+	"github.com/ucpkit/ucpkit/internal/wire"
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
@@ -18,12 +19,14 @@ const longestName = 500
 var errNoSelectedVariant = errors.New("catalog: GetProduct returned no variant, or none that meets the product's Selected; " +
 	"return every variant and leave Selected nil to have the selection made")
 
-// Rules enforces the protocol around a merchant's catalog. The server makes one; both fields are required.
+// Rules enforces the protocol around a merchant's catalog. The server makes one; Hint and Limits are required.
 type Rules struct {
 	// Hint resolves the place that a request names.
 	Hint ucp.HintResolver
 	// Limits has its defaults filled in.
 	Limits ucp.Limits
+	// Extensions names the merchant's own extensions of search.
+	Extensions []string
 }
 
 // Capabilities returns catalog search and, unless lookup is nil, catalog lookup.
@@ -42,7 +45,7 @@ func (r Rules) Capabilities(search Service, lookup LookupService) []ucp.Capabili
 
 func (r Rules) search(ctx context.Context, req *SearchRequest, next ucp.Func[SearchRequest, SearchResult]) (*SearchResult, error) {
 	req.Query = strings.TrimSpace(req.Query)
-	if !req.hasInput() {
+	if !req.hasInput(slices.ContainsFunc(r.Extensions, ucp.CallFrom(ctx).Supports)) {
 		return nil, ucp.Invalid("$.query", "is required, unless a filter is given")
 	}
 	limit := cursor.Limit(req.Pagination, r.Limits.Page)
@@ -78,8 +81,9 @@ func (r Rules) search(ctx context.Context, req *SearchRequest, next ucp.Func[Sea
 	return &out, nil
 }
 
-// hasInput reports whether r has a query, a filter or an extension's member to search by.
-func (r *SearchRequest) hasInput() bool {
+// hasInput reports whether r has a query, a filter or an extension's member to search by. Unless an
+// extension is in force, a member with a plain name is a slip, such as "q".
+func (r *SearchRequest) hasInput(extended bool) bool {
 	if r.Query != "" || r.Filters.set() {
 		return true
 	}
@@ -89,7 +93,7 @@ func (r *SearchRequest) hasInput() bool {
 		}
 	}
 	for name, value := range r.Extra {
-		if value != nil && name != "ucp" {
+		if value != nil && name != "ucp" && (extended || wire.IsName(name)) {
 			return true
 		}
 	}

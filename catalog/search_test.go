@@ -18,6 +18,7 @@ func TestCAT01_ASearchNeedsAnInput(t *testing.T) {
 	for _, payload := range []string{
 		`{}`, `{"query": " \t"}`, `{"filters": {}}`, `{"filters": {"categories": [], "price": {}, "fulfills_to": {}, "brand": null}}`,
 		`{"context": {"postal_code": "60614"}, "pagination": {"limit": 5}}`, `{"ucp": {}, "com.example.photo": null}`,
+		`{"q": "butter"}`, `{"Query": "butter"}`, `{"catalog": {"query": "butter"}}`,
 	} {
 		_, err := try(r, catalog.OpSearch, payload)
 		requireFault(t, err, ucp.CodeInvalidRequest, "$.query")

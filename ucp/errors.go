@@ -45,7 +45,7 @@ func AsRefusal(err error) *Refusal {
 	case errors.Is(err, ErrNotFound):
 		return &Refusal{Messages: []Message{Unrecoverable(CodeNotFound, "Nothing has this id. It may have expired or been cancelled.")}}
 	case errors.Is(err, ErrUndeliverable):
-		return &Refusal{Messages: []Message{Recoverable(CodeAddressUndeliverable, "This place is not served. Try another address, or pickup at a store.")}}
+		return &Refusal{Messages: []Message{Recoverable(CodeAddressUndeliverable, "This place is not served. Try another.")}}
 	}
 	return nil
 }

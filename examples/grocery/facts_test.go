@@ -194,6 +194,14 @@ func TestCatalogFiltersAndFulfillment(t *testing.T) {
 	})
 }
 
+func TestAFilterThatTheShopLacksIsWarnedOf(t *testing.T) {
+	eachWire(t, func(t *testing.T, agent example.Agent) {
+		found := call[catalog.SearchResult](t, agent, "search_catalog", body(`"filters":{"category":"Dairy"}`))
+		require.Len(t, found.Messages, 1)
+		assert.Equal(t, catalog.CodeFilterSkipped, found.Messages[0].Code)
+	})
+}
+
 func TestLookupAndGetProduct(t *testing.T) {
 	eachWire(t, func(t *testing.T, agent example.Agent) {
 		found := call[catalog.LookupResult](t, agent, "lookup_catalog", body(`"ids":["`+garlic+`","`+bigButter+`","var_unknown"]`, atLakeview))

@@ -167,12 +167,13 @@ func (p *Product) Ranked(text string) []Variant {
 	}
 	words := search.Words(text)
 	named := func(v Variant) (n int) {
-		for _, word := range search.Words(strings.Join(v.Choices, " ")) {
+		own := search.Words(strings.Join(v.Choices, " "))
+		for _, word := range own {
 			if slices.Contains(words, word) {
-				n++
+				n += 100
 			}
 		}
-		return n
+		return max(n-len(own), 0) // "gallon" names Gallon better than it does Half Gallon.
 	}
 	return slices.SortedStableFunc(slices.Values(p.Variants), func(a, b Variant) int { return named(b) - named(a) })
 }

@@ -72,6 +72,14 @@ func TestSearchPutsTheRightProductFirst(t *testing.T) {
 	}
 }
 
+func TestAVariantsTitleRanksItFirst(t *testing.T) {
+	for _, p := range load(t, 0).Products {
+		for _, v := range p.Variants {
+			assert.Equal(t, v.Title, p.Ranked(v.Title)[0].Title)
+		}
+	}
+}
+
 func TestSearchFindsNothingForWhatIsNotSold(t *testing.T) {
 	inv := load(t, 0)
 	for _, text := range []string{"wireless headphones", "organic headphones", "beer", "zzzzqqq", "?!", "of the", "牛奶"} {
