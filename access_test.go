@@ -227,6 +227,16 @@ func TestATokenWithoutTheScopeGetsOnlyWhatAGuestGets(t *testing.T) {
 	assert.Equal(t, ucp.CodeIdentityRequired, agent.As("unknown").Call(t, "search_locations", shoptest.Args{}).Code(), "a zero caller is nobody")
 }
 
+func TestAnAPIKeyThatNobodyChecksIsPassedOver(t *testing.T) {
+	issuer := newIssuer(t)
+	agent := shoptest.Agent{Header: http.Header{"X-Api-Key": {"a-gateways-key-0123456789"}}, Server: shoptest.New(t, func(o *ucpkit.Options) {
+		o.Guests, o.Auth = []string{"search_locations"}, auth.Any(o.Auth, issuer.Authenticator())
+	})}
+	assert.Empty(t, agent.Call(t, "search_locations", shoptest.Args{}).Code())
+	assert.Contains(t, string(agent.As(shoptest.Alice).Call(t, "search_locations", shoptest.Args{}).Body), "Home Ave")
+	assert.Equal(t, ucp.CodeIdentityRequired, agent.Call(t, "get_cart", shoptest.Args{ID: "x"}).Code())
+}
+
 func TestEachCallerHasItsOwnRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		agent := shoptest.Agent{Wire: shoptest.MCP, Server: shoptest.New(t, func(o *ucpkit.Options) {

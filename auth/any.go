@@ -9,9 +9,6 @@ import (
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
-// bearerOnly marks the authenticators of this package that have no use for an API key.
-type bearerOnly interface{ ignoresAPIKeys() }
-
 // Any accepts what any of the authenticators accepts. It asks them in order, about one credential
 // at a time. If none accepts and one could not tell, neither can it. Its issuer is the first that
 // they name. They must agree on what a Subject means: equal subjects are one shopper.
@@ -19,7 +16,7 @@ type bearerOnly interface{ ignoresAPIKeys() }
 // When a request has both a bearer token and an API key, both must be accepted, and the caller is
 // the token's: an expired token never falls back to the key, and a key never widens what the
 // shopper granted. The key gives the ClientID only if the token has none. A key is ignored when
-// all of the authenticators are this package's for bearer tokens.
+// all of the authenticators are [ucp.BearerOnly].
 //
 // Any panics if an authenticator is nil.
 func Any(first ucp.Authenticator, more ...ucp.Authenticator) ucp.Authenticator {
@@ -39,12 +36,15 @@ func Any(first ucp.Authenticator, more ...ucp.Authenticator) ucp.Authenticator {
 
 type anyOf []ucp.Authenticator
 
-func (all anyOf) Authenticate(ctx context.Context, creds ucp.Credentials, audiences []string) (ucp.Caller, error) {
-	takesKeys := slices.ContainsFunc(all, func(a ucp.Authenticator) bool {
-		_, ignores := a.(bearerOnly)
-		return !ignores
+func (all anyOf) BearerOnly() bool {
+	return !slices.ContainsFunc(all, func(a ucp.Authenticator) bool {
+		only, ok := a.(ucp.BearerOnly)
+		return !ok || !only.BearerOnly()
 	})
-	if creds.Bearer == "" || creds.APIKey == "" || !takesKeys {
+}
+
+func (all anyOf) Authenticate(ctx context.Context, creds ucp.Credentials, audiences []string) (ucp.Caller, error) {
+	if creds.Bearer == "" || creds.APIKey == "" || all.BearerOnly() {
 		return all.first(ctx, creds, audiences)
 	}
 	platform, err := all.first(ctx, ucp.Credentials{APIKey: creds.APIKey}, audiences)

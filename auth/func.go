@@ -29,7 +29,8 @@ func (f Func) Authenticate(ctx context.Context, creds ucp.Credentials, _ []strin
 // Issuer implements [ucp.Authenticator]. It returns "": see [Func.WithIssuer].
 func (Func) Issuer() string { return "" }
 
-func (Func) ignoresAPIKeys() {}
+// BearerOnly implements [ucp.BearerOnly].
+func (Func) BearerOnly() bool { return true }
 
 // WithIssuer returns f together with the URL of the authorization server that issues its
 // tokens, so that agents can find where shoppers link their accounts.

@@ -88,7 +88,7 @@ func newIntrospector(cfg IntrospectionConfig) (*introspector, error) {
 }
 
 func (a *introspector) Issuer() string { return a.cfg.Issuer }
-func (*introspector) ignoresAPIKeys()  {}
+func (*introspector) BearerOnly() bool { return true }
 
 func (a *introspector) Authenticate(ctx context.Context, creds ucp.Credentials, audiences []string) (ucp.Caller, error) {
 	token, err := bearer(creds)

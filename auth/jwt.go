@@ -94,7 +94,7 @@ func checkAlgorithms(names []string) ([]jose.SignatureAlgorithm, error) {
 }
 
 func (a *jwtAuth) Issuer() string { return a.issuer }
-func (*jwtAuth) ignoresAPIKeys()  {}
+func (*jwtAuth) BearerOnly() bool { return true }
 
 func (a *jwtAuth) Authenticate(ctx context.Context, creds ucp.Credentials, audiences []string) (ucp.Caller, error) {
 	token, err := bearer(creds)

@@ -67,6 +67,7 @@ func TestERR01_BadInputIsNamedAndChangesNothing(t *testing.T) {
 		"another platform":  {create, []string{"UCP-Agent", `profile="https://other.example/p"`}, 400, -32602, "7", "UCP-Agent header and meta.ucp-agent.profile"},
 		"another key":       {call("create_cart", keyed(key)+","+butter), []string{"Idempotency-Key", key + "2"}, 400, -32602, "7", "Idempotency-Key header and meta.idempotency-key"},
 		"form":              {create, []string{"Content-Type", "application/x-www-form-urlencoded"}, 415, -32600, "7", "Content-Type"},
+		"foreign, id last":  {`{"params":{"x":"` + strings.Repeat("x", 9000) + `"},"id":7}`, []string{"Origin", "https://other.example"}, 403, -32000, "7", "Origin"},
 		"no media type":     {create, []string{"Content-Type", ""}, 415, -32600, "7", "Content-Type"},
 		"too large":         {create + strings.Repeat(" ", 1<<20), nil, 413, -32600, "7", "1048576 bytes"},
 		"deep payload":      {call("create_cart", meta+`,"cart":{"line_items":[],"x":`+nested(64)+"}"), nil, 400, -32602, "7", "limit of 64"},

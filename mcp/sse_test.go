@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ucpkit/ucpkit"
+	"github.com/ucpkit/ucpkit/auth"
 	"github.com/ucpkit/ucpkit/internal/shoptest"
 	"github.com/ucpkit/ucpkit/mcp"
 	"github.com/ucpkit/ucpkit/ucp"
@@ -96,6 +97,16 @@ func TestAStreamBelongsToWhoeverOpenedIt(t *testing.T) {
 		s.endpoint += "x"
 		assert.Equal(t, http.StatusNotFound, s.post(request("1", "ping"), owner).Code)
 	}
+}
+
+func TestAnAuthenticatorsPanicAtAStreamIsALogged500(t *testing.T) {
+	log := new(shoptest.Log)
+	ts := listen(t, shoptest.New(t, func(o *ucpkit.Options) {
+		o.Logger = slog.New(slog.NewTextHandler(log, nil))
+		o.Auth = auth.Func(func(_ context.Context, token string) (ucp.Caller, error) { panic("no table for " + token) })
+	}))
+	assert.Equal(t, http.StatusInternalServerError, open(t, ts, shoptest.Alice).status)
+	assert.Contains(t, log.String(), "no table for [redacted]")
 }
 
 func TestID04_EachPostIsJudgedOnItsOwnCredentials(t *testing.T) {

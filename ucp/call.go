@@ -90,6 +90,13 @@ type Authenticator interface {
 	Issuer() string
 }
 
+// BearerOnly is an [Authenticator] that may have no use for API keys.
+type BearerOnly interface {
+	// BearerOnly reports that it checks none. The server then passes over a key, which is meant
+	// for someone else, such as a gateway.
+	BearerOnly() bool
+}
+
 // Platform is the operator of an agent, known by the URL of its profile. One listed in the
 // server's options is pinned: its profile is never fetched.
 type Platform struct {

@@ -131,6 +131,8 @@ type issuerAuthenticator struct{ issuer *Issuer }
 
 func (a issuerAuthenticator) Issuer() string { return a.issuer.URL() }
 
+func (issuerAuthenticator) BearerOnly() bool { return true }
+
 func (a issuerAuthenticator) Authenticate(_ context.Context, creds ucp.Credentials, audiences []string) (ucp.Caller, error) {
 	s := a.issuer.active(string(creds.Bearer))
 	if s == nil {

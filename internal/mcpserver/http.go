@@ -80,7 +80,11 @@ func (e *endpoint) admit(w http.ResponseWriter, r *http.Request, match ucp.Match
 	}
 	if fault != nil {
 		if len(body.B) == 0 && r.Body != nil {
-			_ = body.Fill(r.Body, headSize) // Whatever arrived may hold the id.
+			size := e.host.Limits.Body // Some clients write the id last.
+			if r.ContentLength > size {
+				size = headSize
+			}
+			_ = body.Fill(r.Body, size) // Whatever arrived may hold the id.
 		}
 		refuse(fault).write(w, idOf(body.B))
 		return false

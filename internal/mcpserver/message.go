@@ -124,14 +124,14 @@ func deeperThan(data []byte, limit int) bool {
 	return true
 }
 
-// headSize is how much of a refused request is searched for its id.
+// headSize is how much of an oversized request is searched for its id.
 const headSize = 4096
 
 // idOf returns the id of a request that is refused unread, and may be cut short.
 func idOf(data []byte) []byte {
 	var head envelope[wire.Raw]
 	// A number that reaches the cut may have lost digits.
-	data = bytes.TrimRight(data[:min(len(data), headSize)], "0123456789.eE+-")
+	data = bytes.TrimRight(data, "0123456789.eE+-")
 	if _ = wire.Unmarshal(data, &head, wire.Options{MaxDepth: 16}); !isID(head.ID) {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -44,6 +45,11 @@ func isGuest(caller ucp.Caller) bool { return caller.Subject == "" && caller.Cli
 
 // authenticate returns the zero caller when there are no credentials, or nobody to check them.
 func (p *Pipeline) authenticate(ctx context.Context, creds ucp.Credentials) (ucp.Caller, error) {
+	if creds.APIKey != "" {
+		if only, ok := p.Auth.(ucp.BearerOnly); ok && only.BearerOnly() {
+			creds.APIKey = ""
+		}
+	}
 	if p.Auth == nil || creds == (ucp.Credentials{}) {
 		return ucp.Caller{}, nil
 	}
@@ -64,12 +70,23 @@ func (p *Pipeline) authenticate(ctx context.Context, creds ucp.Credentials) (ucp
 func (p *Pipeline) Authenticate(ctx context.Context, in *ucp.Inbound) (ucp.Caller, *ucp.Reply) {
 	c := &call{p: p, in: in}
 	c.Operation, c.RequestID = new(ucp.Operation), requestID(in.RequestID)
-	caller, err := p.authenticate(ctx, in.Credentials)
-	if err == nil {
+	caller, a := c.identify(ctx)
+	if a.fault == nil {
 		return caller, nil
 	}
-	a := c.failure(ctx, err)
+	if a.Status >= http.StatusInternalServerError && a.fault.Cause != nil {
+		p.Logger.ErrorContext(ctx, "ucp: check credentials", "request_id", c.RequestID, "error", c.scrub(a.fault.Cause))
+	}
 	return caller, new(c.reply(&a))
+}
+
+func (c *call) identify(ctx context.Context) (caller ucp.Caller, a answer) {
+	defer c.recover(&a)
+	caller, err := c.p.authenticate(ctx, c.in.Credentials)
+	if err != nil {
+		a = c.failure(ctx, err)
+	}
+	return caller, a
 }
 
 // authorize checks the scope. On an operation that is open to guests, a token without the scope
