@@ -30,7 +30,7 @@ func (s *Server) wirePurchase(w *wiring, hint ucp.HintResolver) error {
 	}
 	if o.Checkout != nil {
 		rules := checkout.Rules{
-			Store: o.Store, Backend: o.Backend, Hint: hint, Limits: o.Limits, Logger: o.Logger,
+			Store: o.Store, Backend: o.Backend, Hint: hint, Limits: o.Limits, Logger: o.Logger, DeliveryOnly: o.DeliveryOnly,
 			Cart: inRules(w, cart.OpGet), CancelCart: inRules(w, cart.OpCancel), PaymentHandlers: o.PaymentHandlers,
 		}
 		capabilities, err := rules.Capabilities(o.Checkout)

@@ -70,7 +70,7 @@ func checkPayment(p *Payment, handlers ucp.PaymentHandlers, free bool) error {
 		return nil
 	case c.Type == "network_token" && i >= 0 && namesCredential(handler.AvailableInstruments[i].Constraints, c.Type):
 		return nil
-	case c.Type == "pan" || c.Type == "network_token" || c.Extra["number"] != nil:
+	case strings.EqualFold(c.Type, "pan") || strings.EqualFold(c.Type, "network_token") || c.Extra["number"] != nil:
 		return refuse("[0]", "Card numbers are not accepted. Have the payment handler turn the card into a token.")
 	}
 	return nil

@@ -13,36 +13,6 @@ import (
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
-// cartLink is the cart that a checkout came from, with digests of its parts as they were when the
-// two were last in step. Converting again takes over only the parts that the cart has changed.
-type cartLink struct {
-	ID    string `json:"id"`
-	Goods string `json:"goods"`
-	Place string `json:"place"`
-	Buyer string `json:"buyer"`
-	// Unclosed says that the merchant's own backend failed to end the cart once it was bought.
-	Unclosed bool `json:"unclosed,omitzero"`
-}
-
-// goods returns the digest of the items, quantities and codes that are asked for.
-func goods(lines []ucp.LineRequest, codes []string) string {
-	list := struct {
-		Items, Codes []string
-		Quantities   []int64
-	}{Codes: codes}
-	for i := range lines {
-		list.Items, list.Quantities = append(list.Items, lines[i].Item.ID), append(list.Quantities, lines[i].Quantity)
-	}
-	return digest(&list)
-}
-
-func goodsOf(c *cart.Cart) string { return goods(c.Contents().LineItems, c.Discounts.Codes) }
-
-func linkTo(from *cart.State) cartLink {
-	c := &from.Cart
-	return cartLink{ID: c.ID, Goods: goodsOf(c), Place: digest(&[]string{digest(&c.Context), from.Hint.ID, from.Hint.PostalCode}), Buyer: digest(&c.Buyer)}
-}
-
 // linked returns a cart's link record and its latest checkout, which may be nil.
 func (e *Engine) linked(ctx context.Context, t *txn.Txn, cartToken string) (store.Record, *stored, error) {
 	link, err := t.Get(ctx, store.Key{Kind: linkKind, ID: cartToken})
@@ -105,7 +75,7 @@ func (e *Engine) convert(ctx context.Context, t *txn.Txn, link store.Record, s *
 		s = newStored()
 	} else {
 		previous = s.Checkout.basket()
-		want = s.unchanged(previous.Contents(), want, now)
+		want = s.merge(want, now)
 		if req.Payment.Instruments == nil {
 			req.Payment = s.Checkout.Payment
 		}
@@ -141,45 +111,8 @@ func (e *Engine) convert(ctx context.Context, t *txn.Txn, link store.Record, s *
 	return s, nil
 }
 
-// unchanged returns the checkout's own contents, with those parts of the cart's that are new.
-func (s *stored) unchanged(own, theirs cart.Contents, now cartLink) cart.Contents {
-	if now.Goods != s.Cart.Goods {
-		own.LineItems, own.Discounts = theirs.LineItems, theirs.Discounts
-	}
-	if now.Place != s.Cart.Place {
-		own.Context = theirs.Context
-	}
-	if now.Buyer != s.Cart.Buyer {
-		own.Buyer = theirs.Buyer
-	}
-	return own
-}
-
 // without returns the codes that follow those of a cart, as fill left them.
 func without(codes, carts []string) []string { return codes[min(len(carts), len(codes)):] }
-
-// mirror copies a change of lines or codes to the checkout's cart, unless the cart is gone or
-// has changes of its own, which would be lost.
-func (e *Engine) mirror(ctx context.Context, s *stored, before *cart.Cart) error {
-	now := s.Checkout.basket()
-	if s.Cart.ID == "" || goodsOf(now) == goodsOf(before) {
-		return nil
-	}
-	ctx = s.asOwner(ctx)
-	state, err := e.config.Carts.ByID(ctx, s.Cart.ID)
-	if err == nil && goodsOf(&state.Cart) == s.Cart.Goods {
-		req := cart.UpdateRequest{ID: s.Cart.ID, Contents: state.Cart.Contents()}
-		req.LineItems, req.Discounts.Codes, req.Hint, req.Attribution = now.Contents().LineItems, now.Discounts.Codes, state.Hint, state.Attribution
-		var mirrored *cart.Cart
-		if mirrored, err = e.config.Carts.UpdateCart(ctx, &req); err == nil {
-			s.Cart.Goods = goodsOf(mirrored)
-		}
-	}
-	if ucp.AsRefusal(err) != nil {
-		return nil
-	}
-	return err
-}
 
 // closeForeignCart ends a bought cart that the merchant's own backend keeps, and reports whether
 // none is left open. A failure does not hold the order up.

@@ -152,7 +152,7 @@ func (e *Engine) GetCheckout(ctx context.Context, req *GetRequest) (*Checkout, e
 	})
 }
 
-// UpdateCheckout implements [Service]. Changes to the lines and codes are mirrored to the cart.
+// UpdateCheckout implements [Service]. Changes to the lines, codes and consent are mirrored to the cart.
 func (e *Engine) UpdateCheckout(ctx context.Context, req *UpdateRequest) (*Checkout, error) {
 	return e.answer(ctx, func(ctx context.Context, t *txn.Txn) (*stored, error) {
 		s, err := e.openToWrite(ctx, t, byID(req.ID))
@@ -163,7 +163,7 @@ func (e *Engine) UpdateCheckout(ctx context.Context, req *UpdateRequest) (*Check
 		if err := e.replace(ctx, s, req.Contents, before); err != nil {
 			return nil, err
 		}
-		if err := e.mirror(ctx, s, before); err != nil {
+		if err := e.mirror(ctx, s, before, req.LineItems); err != nil {
 			return nil, err
 		}
 		return s, s.stageShown(ctx, t)

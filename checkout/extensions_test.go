@@ -116,10 +116,33 @@ func TestFUL05_CHK13_ARefusedSelectionChangesNothing(t *testing.T) {
 func TestTheServersModesApplyToDestinations(t *testing.T) {
 	each(t, setup{options: func(o *ucpkit.Options) { o.DeliveryOnly, o.RequireSavedAddress = true, true }}, func(t *testing.T, w world) {
 		assert.Equal(t, ucp.CodeLocationNotFound, w.call("create_checkout", shoptest.Args{Body: method(`"type":"pickup","selected_destination_id":"north"`)}).Code())
+		assert.Contains(t, string(w.call("create_checkout", shoptest.Args{Body: method(`"type":"pickup"`)}).Body), ucp.CodePickupNotSupported)
 		for _, address := range []string{street, `{"street_address":"9 Elm St"}`} {
 			res := w.as(shoptest.Bob).call("create_checkout", shoptest.Args{Body: method(`"type":"shipping","destinations":[` + address + `]`)})
 			assert.Equal(t, ucp.CodeSavedAddressRequired, res.Code())
 		}
+	})
+}
+
+func TestAnAddressIsToldWhatItLacks(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, w world) {
+		id := w.create(atNorth).ID
+		for address, member := range map[string]string{
+			`{"street_address":"9 Elm St"}`: "postal_code", `{"street_address":" ","postal_code":"60614"}`: "street_address",
+		} {
+			c := w.update(id, method(`"type":"shipping","destinations":[`+address+`]`))
+			assert.Equal(t, "$.fulfillment.methods[0].destinations[0]."+member, message(t, c, checkout.CodeMissing).Path)
+		}
+	})
+}
+
+func TestAnEchoedStoreDoesNotStopASwitchToDelivery(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, w world) {
+		c := w.create(atNorth)
+		stores, err := ucp.Marshal(&c.Fulfillment.Methods[0].Destinations)
+		require.NoError(t, err)
+		place, _ := w.update(c.ID, method(`"type":"shipping","selected_destination_id":"home","destinations":`+string(stores))).Fulfillment.Selected()
+		assert.Equal(t, "home", place.ID)
 	})
 }
 

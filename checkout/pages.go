@@ -103,8 +103,7 @@ func (e *Engine) Edit(ctx context.Context, token string, edit Edit) (*State, err
 		if err != nil {
 			return nil, err
 		}
-		before := s.Checkout.basket()
-		want := before.Contents()
+		before, want := s.Checkout.basket(), s.wanted()
 		if edit.Buyer != nil {
 			want.Buyer = *edit.Buyer
 		}
@@ -120,7 +119,7 @@ func (e *Engine) Edit(ctx context.Context, token string, edit Edit) (*State, err
 		if err := e.price(ctx, s, want, before); err != nil {
 			return nil, err
 		}
-		if err := e.mirror(ctx, s, before); err != nil {
+		if err := e.mirror(ctx, s, before, edit.Lines); err != nil {
 			return nil, err
 		}
 		return s, errors.Join(e.checkSound(s), s.stage(t))

@@ -121,6 +121,8 @@ func (m *MethodRequest) nameDestinations(i int) error {
 			d.ID = writtenPrefix + digest(&d.PostalAddress)[:12]
 		}
 		switch {
+		case d.Type == DestinationStore && m.SelectedDestinationID != "" && m.SelectedDestinationID != d.ID:
+			// It is left over from an answer in which the method was pickup.
 		case d.Type != "" && d.Type != DestinationAddress:
 			return ucp.Invalid(methodPath(i, fmt.Sprintf("destinations[%d].type", j)),
 				"must be shipping_address; choose a store with selected_destination_id, under a method of type pickup")

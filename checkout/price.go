@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ucpkit/ucpkit/cart"
@@ -24,6 +25,9 @@ func (e *Engine) price(ctx context.Context, s *stored, want cart.Contents, previ
 	priced, err := e.config.Carts.Quote(ctx, &want, previous)
 	if err != nil {
 		return err
+	}
+	if s.Asked = nil; slices.ContainsFunc(priced.Messages, aboutStock) {
+		s.Asked = want.LineItems
 	}
 	c := &s.Checkout
 	*c = Checkout{
@@ -52,6 +56,10 @@ func (e *Engine) price(ctx context.Context, s *stored, want cart.Contents, previ
 	c.advise(&q)
 	c.deriveStatus()
 	return nil
+}
+
+func aboutStock(m ucp.Message) bool {
+	return m.Code == ucp.CodeOutOfStock || m.Code == ucp.CodeItemUnavailable || m.Code == ucp.CodeQuantityAdjusted
 }
 
 // asOwner returns ctx with the checkout's owner as its shopper. A guest's checkout becomes that of
@@ -100,10 +108,10 @@ func (c *Checkout) fulfill(ch *choice, q *Quote) Slot {
 	say := func(m ucp.Message, member string) { c.Messages = append(c.Messages, m.At(methodPath(0, member))) }
 	switch {
 	case ch.DestinationID == "" && ch.Method == ucp.MethodShipping:
-		say(ucp.Recoverable(CodeMissing, "Give a delivery address, or choose a store for pickup."), "selected_destination_id")
+		say(ucp.Recoverable(CodeMissing, "Give a delivery address."), "selected_destination_id")
 	case ch.DestinationID == "":
 		say(ucp.Recoverable(CodeMissing, "Choose a store to pick up at."), "selected_destination_id")
-	case ch.Method == ucp.MethodShipping && ch.Place.Address.StreetAddress == "":
+	case ch.Method == ucp.MethodShipping && strings.TrimSpace(ch.Place.Address.StreetAddress) == "":
 		say(ucp.Recoverable(CodeMissing, "The delivery address needs its number and street."), "destinations[0].street_address")
 	case len(q.Slots) == 0:
 		say(ucp.Recoverable(CodeFulfillmentUnavailable, "No time slot is free for this place. Choose another place, or try later."), "selected_destination_id")

@@ -32,6 +32,8 @@ const (
 type stored struct {
 	Checkout Checkout `json:"checkout"`
 	Choice   choice   `json:"choice"`
+	// Asked holds the lines that were asked for, if some could not be had. Another place may have them.
+	Asked []ucp.LineRequest `json:"asked,omitzero"`
 	// Handlers is set if the quote narrowed them.
 	Handlers    ucp.PaymentHandlers `json:"handlers,omitzero"`
 	Attribution ucp.Attribution     `json:"attribution,omitzero"`

@@ -27,6 +27,8 @@ type Rules struct {
 	Hint    ucp.HintResolver
 	Limits  ucp.Limits
 	Logger  *slog.Logger
+	// DeliveryOnly refuses pickup.
+	DeliveryOnly bool
 	// Cart returns the caller's cart, and CancelCart ends it.
 	Cart       ucp.Func[cart.GetRequest, cart.Cart]
 	CancelCart ucp.Func[cart.CancelRequest, cart.Cart]
@@ -211,13 +213,26 @@ func (p *ruler) prepare(ctx context.Context, c *Contents, current func() (*Check
 		return err
 	}
 	c.dropCredentials()
-	return placer{p.Hint, current}.resolve(ctx, c)
+	if err := (placer{p.Hint, current}).resolve(ctx, c); err != nil {
+		return err
+	}
+	for _, i := range c.Fulfillment.used() {
+		if p.DeliveryOnly && c.Fulfillment.Methods[i].Type == ucp.MethodPickup {
+			return ucp.Refuse(ucp.Recoverable(CodeFulfillmentUnavailable, "There is no pickup. Use shipping.").At(methodPath(i, "type")), ucp.PickupNotSupported())
+		}
+	}
+	return nil
 }
 
 // aboutPlace points a refusal to serve the request's place at its selection, if it made one.
 func (c *Contents) aboutPlace(err error) error {
 	if used := c.Fulfillment.used(); errors.Is(err, ucp.ErrUndeliverable) && len(used) == 1 {
-		if m := &c.Fulfillment.Methods[used[0]]; m.SelectedDestinationID != "" {
+		m := &c.Fulfillment.Methods[used[0]]
+		switch j := slices.IndexFunc(m.Destinations, func(d DestinationRequest) bool { return d.ID == m.SelectedDestinationID }); {
+		case j >= 0 && m.Hint.ID == "" && m.Hint.PostalCode == "":
+			return ucp.Refuse(ucp.Recoverable(CodeMissing, "The delivery address needs its postal_code.").
+				At(methodPath(used[0], fmt.Sprintf("destinations[%d].postal_code", j))))
+		case m.SelectedDestinationID != "":
 			return aboutSelection(err, used[0], m.Type)
 		}
 	}
