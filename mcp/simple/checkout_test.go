@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/ucpkit/ucpkit"
 	"github.com/ucpkit/ucpkit/cart"
+	"github.com/ucpkit/ucpkit/checkout"
 	"github.com/ucpkit/ucpkit/internal/shoptest"
 	"github.com/ucpkit/ucpkit/order"
 	"github.com/ucpkit/ucpkit/ucp"
@@ -33,7 +35,8 @@ func TestRepeatingACompleteReturnsTheSameOrder(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(session.raw), &shown))
 	assert.Equal(t, "open", shown.Status)
 	assert.JSONEq(t, `{"items":[{"product_id":"butter","name":"Salted Butter (8 oz)","quantity":2,"price":2.99,"total":5.98}],
-		"subtotal":5.98,"total":11.68,"currency":"USD","charges":[{"type":"fulfillment","name":"Delivery","amount":5},
+		"subtotal":5.98,"total":11.68,"currency":"USD","delivery":"Home, 3 Home Ave, Chicago, 60614 (Standard delivery)",
+		"charges":[{"type":"fulfillment","name":"Delivery","amount":5},
 		{"type":"fee","name":"Bags","amount":0.1},{"type":"tax","name":"Tax","amount":0.6}]}`, string(shown.Cart))
 
 	declined := s.complete(alice, session.data.SessionID, shoptest.TokenDeclined, "")
@@ -165,4 +168,55 @@ func TestAToolCountsOnceTowardTheRateLimit(t *testing.T) {
 	session := s.create(alice, "butter", 1).data.SessionID
 	assert.False(t, s.complete(alice, session, "tok_xxx", "60614").failed)
 	assert.Contains(t, s.create(alice, "butter", 1).sentence, "The shop is busy")
+}
+
+func TestAnAddressThatCannotBeReadWholeChargesNothing(t *testing.T) {
+	s := newShop(t, "USD")
+	const call = `{"session_id":%q,"payment_token":"tok_xxx",%s}`
+	session := s.create(alice, "butter", 1).data.SessionID
+	for address, says := range map[string]string{
+		`"shipping_address":{"street":"9 Elm St","zip":"60614"}`:                   `no member "street"`,
+		`"shipping_address":{"line1":"9 Elm St","apt":"4","postal_code":"60614"}`:  `no member "apt"`,
+		`"shippingAddress":{"line1":"9 Elm St","postal_code":"60614"}`:             `no argument "shippingAddress"`,
+		`"shipping_address":{"line1":"9 Elm St","city":"Chicago","country":"US"}`:  "needs its postal_code",
+		`"shipping_address":{"line1":"  ","city":"Chicago","postal_code":"60614"}`: "Nothing was charged",
+	} {
+		refused := s.call(alice, "complete_checkout", call, session, address)
+		assert.True(t, refused.failed, address)
+		assert.Contains(t, refused.sentence, says)
+	}
+	assert.Empty(t, s.charged())
+	paid := s.call(alice, "complete_checkout", call, session, `"meta":{},"shipping_address":{"name":"Al","line1":"9 Elm St","postal_code":"60614"}`)
+	assert.Contains(t, paid.raw, `"delivery":"9 Elm St, 60614 (Standard delivery)"`)
+}
+
+func TestASessionHasOneSuccessor(t *testing.T) {
+	s := newShop(t, "USD")
+	for round := range int64(40) {
+		session, postalCode := s.create(alice, "butter", 1).data.SessionID, "60603"
+		if round%2 == 0 {
+			s.Change("butter", func(o *cart.Offer) { o.Price++ })
+			postalCode = ""
+		}
+		var successors atomic.Int64
+		var wg sync.WaitGroup
+		for range 4 {
+			wg.Go(func() {
+				if s.complete(alice, session, "tok_xxx", postalCode).data.SessionID != "" {
+					successors.Add(1)
+				}
+			})
+		}
+		wg.Wait()
+		require.EqualValues(t, 1, successors.Load())
+	}
+}
+
+func TestACheckoutThatTheToolsDidNotMakeIsLeftAlone(t *testing.T) {
+	s := newShop(t, "USD")
+	agent := shoptest.Agent{Server: s.server, Token: alice}
+	made := agent.Call(t, "create_checkout", shoptest.Args{Body: `{"context":{"location":"north"},` + shoptest.Lines("butter", 1) + `}`})
+	id := shoptest.Result[checkout.Checkout](t, made).ID
+	assert.Contains(t, s.complete(alice, id, "tok_xxx", "").sentence, "No session has this session_id")
+	assert.JSONEq(t, string(made.Body), string(agent.Call(t, "get_checkout", shoptest.Args{ID: id}).Body))
 }

@@ -31,15 +31,7 @@ type completeArguments struct {
 	PaymentToken    ucp.Secret `json:"payment_token" doc:"A token from the shop's payment provider. Never a card number."`
 	ShippingAddress address    `json:"shipping_address,omitzero" doc:"Where to deliver. The default is the shopper's preferred saved address."`
 	signIn
-}
-
-type address struct {
-	Line1      string `json:"line1,omitzero" doc:"The number and street."`
-	Line2      string `json:"line2,omitzero" doc:"The apartment or floor."`
-	City       string `json:"city,omitzero" doc:"The city."`
-	State      string `json:"state,omitzero" doc:"The state or province."`
-	PostalCode string `json:"postal_code,omitzero" doc:"The ZIP or postal code."`
-	Country    string `json:"country,omitzero" doc:"The country, best as a two-letter code."`
+	Extra ucp.Extra `json:",omitzero"`
 }
 
 type orderResult struct {
@@ -54,15 +46,15 @@ type orderResult struct {
 
 func (s *session) complete(ctx context.Context, args *completeArguments) (*answer, error) {
 	c, err := invoke(ctx, s, checkout.OpGet, cmp.Or(strings.TrimSpace(args.SessionID), "-"), &checkout.GetRequest{})
-	if errors.Is(err, ucp.ErrNotFound) {
+	var shown *terms
+	if err == nil {
+		shown, err = s.shown(ctx, c.ID)
+	}
+	if errors.Is(err, ucp.ErrNotFound) || err == nil && shown == nil && isOpen(c) {
 		return nil, fail("No session has this session_id. Start again with ucp_create_checkout.")
 	}
-	if err != nil {
-		return nil, err
-	}
-	shown, err := s.shown(ctx, c.ID)
-	if err == nil && isOpen(c) && args.ShippingAddress != (address{}) {
-		c, err = s.sendTo(ctx, c, shown, args.ShippingAddress)
+	if err == nil && isOpen(c) {
+		c, err = s.sendTo(ctx, c, shown, args)
 	}
 	if err == nil && isOpen(c) && shown.allow(c) {
 		c, err = s.pay(checkout.OnlyIf(ctx, shown.allow), c, args.PaymentToken)
@@ -71,7 +63,9 @@ func (s *session) complete(ctx context.Context, args *completeArguments) (*answe
 		return nil, err
 	}
 	if isOpen(c) && (!shown.allow(c) || has(c, checkout.CodeChanged)) {
-		return nil, s.reopen(ctx, shown, c)
+		if c, err = s.replace(ctx, c, shown, nil); err != nil {
+			return nil, err
+		}
 	}
 	return s.outcome(ctx, c)
 }
@@ -100,19 +94,22 @@ func contentsOf(c *checkout.Checkout) checkout.Contents {
 	return contents
 }
 
-// sendTo changes the address of a session, unless that would raise its total. The new total is
-// quoted in another checkout, so that a refused address leaves the session as it was.
-func (s *session) sendTo(ctx context.Context, c *checkout.Checkout, shown *terms, to address) (*checkout.Checkout, error) {
+// sendTo changes the address of a session, if one was given, unless that would raise its total. The
+// new total is quoted in another checkout, so that a refused address leaves the session as it was.
+func (s *session) sendTo(ctx context.Context, c *checkout.Checkout, shown *terms, args *completeArguments) (*checkout.Checkout, error) {
+	to, err := args.destination()
+	if to == nil {
+		return c, err
+	}
 	contents := contentsOf(c)
 	contents.Context.BuyerAddressLocation, contents.Context.Location, contents.Context.PostalCode = "", "", ""
-	contents.Fulfillment = checkout.DeliverTo(ucp.PostalAddress{
-		StreetAddress: to.Line1, ExtendedAddress: to.Line2, AddressLocality: to.City,
-		AddressRegion: to.State, PostalCode: to.PostalCode, AddressCountry: to.Country,
-	}, "")
+	contents.Fulfillment = checkout.DeliverTo(*to, "")
 	quoted, err := s.open(ctx, &checkout.CreateRequest{Contents: contents})
 	switch {
 	case errors.Is(err, ucp.ErrUndeliverable):
 		return nil, fail("Nothing was charged: the shop does not deliver to that shipping_address. Ask the shopper for another.")
+	case ucp.AsRefusal(err) != nil:
+		return nil, fail("Nothing was charged. %s", explain(err).sentence)
 	case err != nil:
 		return nil, err
 	case !holds(quoted, contents.LineItems):
@@ -129,31 +126,26 @@ func (s *session) sendTo(ctx context.Context, c *checkout.Checkout, shown *terms
 	return invoke(ctx, s, checkout.OpUpdate, c.ID, &checkout.UpdateRequest{Contents: contents})
 }
 
-// replace cancels a session in favour of its successor, and returns the error that says so. If
-// another call has paid for it meanwhile, it returns the session instead.
+// replace cancels a session in favour of its successor, which it makes if that is nil, and returns
+// the error that says so. If another call has paid for the session or ended it meanwhile, it
+// returns the session instead: one session never has two successors.
 func (s *session) replace(ctx context.Context, old *checkout.Checkout, shown *terms, successor *checkout.Checkout) (*checkout.Checkout, error) {
 	ended, err := invoke(ctx, s, checkout.OpCancel, old.ID, &checkout.CancelRequest{})
-	if err != nil || ended.Status != checkout.StatusCanceled {
-		s.abandon(ctx, successor)
+	if err != nil || ended.Status != checkout.StatusCanceled || has(ended, checkout.CodeClosed) {
+		if successor != nil {
+			s.abandon(ctx, successor)
+		}
+		if err == nil && isOpen(ended) {
+			err = stillPaying()
+		}
 		return ended, err
 	}
+	if successor == nil {
+		if successor, err = s.open(ctx, &checkout.CreateRequest{Contents: contentsOf(old)}); err != nil {
+			return nil, err
+		}
+	}
 	return nil, s.offerAgain(ctx, shown, successor)
-}
-
-// reopen replaces a session whose terms have changed.
-func (s *session) reopen(ctx context.Context, shown *terms, changed *checkout.Checkout) error {
-	ended, err := invoke(ctx, s, checkout.OpCancel, changed.ID, &checkout.CancelRequest{})
-	if err != nil {
-		return err
-	}
-	if ended.Status != checkout.StatusCanceled {
-		return stillPaying()
-	}
-	successor, err := s.open(ctx, &checkout.CreateRequest{Contents: contentsOf(changed)})
-	if err != nil {
-		return err
-	}
-	return s.offerAgain(ctx, shown, successor)
 }
 
 func (s *session) pay(ctx context.Context, c *checkout.Checkout, token ucp.Secret) (*checkout.Checkout, error) {

@@ -45,6 +45,8 @@ type bill struct {
 	Charges  []billCharge `json:"charges"`
 	Total    json.Number  `json:"total"`
 	Currency string       `json:"currency"`
+	// Delivery is the place and the slot.
+	Delivery string `json:"delivery,omitzero"`
 }
 
 type billItem struct {
@@ -64,6 +66,7 @@ type billCharge struct {
 
 func billOf(c *checkout.Checkout) bill {
 	b := bill{Subtotal: decimal(c.Totals.Amount(ucp.TotalSubtotal), c.Currency), Total: decimal(c.Total(), c.Currency), Currency: c.Currency}
+	b.Delivery = delivery(c)
 	for _, line := range c.LineItems {
 		unit := line.Item.QuantityUnit
 		amount, _ := line.Item.Amount(line.Quantity) // The pipeline has checked that it fits.

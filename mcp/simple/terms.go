@@ -14,7 +14,7 @@ import (
 
 const (
 	termsKind = "flat_session"
-	// termsTTL outlasts any open checkout. A session whose terms are gone is quoted again.
+	// termsTTL outlasts any open checkout. A session whose terms are gone cannot be paid.
 	termsTTL = 7 * 24 * time.Hour
 )
 
@@ -52,11 +52,12 @@ func (s *session) show(ctx context.Context, c *checkout.Checkout) (*sessionResul
 	return &sessionResult{SessionID: c.ID, Status: "open", Cart: billOf(c), ExpiresAt: c.ExpiresAt}, nil
 }
 
-// shown returns the terms of a session. If it has none, they allow nothing.
+// shown returns the terms of a session, or nil for a checkout that these tools did not make.
 func (s *session) shown(ctx context.Context, id string) (*terms, error) {
-	t := new(terms)
+	var t *terms
 	rec, err := s.host.Store.Get(ctx, owner.Key(termsKind, id))
 	if err == nil && rec.Exists() {
+		t = new(terms)
 		err = ucp.Unmarshal(rec.Value, t)
 	}
 	if err != nil {
@@ -76,10 +77,7 @@ func (s *session) offerAgain(ctx context.Context, old *terms, successor *checkou
 	if err != nil {
 		return err
 	}
-	total := spoken(successor.Total(), successor.Currency)
-	if old.Currency != "" {
-		total += ", where it was " + spoken(old.Total, old.Currency)
-	}
+	total := spoken(successor.Total(), successor.Currency) + ", where it was " + spoken(old.Total, old.Currency)
 	return &answer{failed: true, data: data, sentence: fmt.Sprintf("Nothing was charged: the order has changed, and its total is now %s. "+
 		"Show the shopper the new cart. If they agree, call ucp_complete_checkout with the new session_id %s.", total, successor.ID)}
 }
