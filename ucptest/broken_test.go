@@ -38,6 +38,15 @@ func plus(n any, more int64) int64 {
 	return x + more
 }
 
+// surcharge adds a fee, and a total to match.
+func surcharge(x *transit) {
+	totals, ok := x.doc["totals"].([]any)
+	if ok {
+		total := obj(totals, len(totals)-1)
+		total["amount"], x.doc["totals"] = plus(total["amount"], 500), append(totals, object{"type": "fee", "amount": 500})
+	}
+}
+
 func serving(prefix string, body []byte) proxy { return on(prefix, func(x *transit) { x.raw = body }) }
 
 func restatus(op string, from, to int) proxy {
@@ -151,6 +160,8 @@ func brokenCarts() []breakage {
 				}
 			})
 		}()},
+		{"charges more than it showed", "payment", "last showed", on("complete_checkout", surcharge)},
+		{"order has another total", "payment", "checkout's total", on("get_order", surcharge)},
 		{"credential echoed", "payment", "credential", on("complete_checkout", func(x *transit) { x.doc["payment"] = x.args["payment"] })},
 	}
 }

@@ -129,6 +129,7 @@ func (w *wire) pay(p *probe, b *basket, ready *exchange) {
 		w.incomplete("the test instrument bought nothing over %s: %q", w.transport, x.code())
 		return
 	}
+	p.equal(x, "A checkout is paid at the total that it last showed.", totalOf(x), totalOf(ready).value)
 	if !status.is("completed") {
 		p.note("the payment is in progress, so its order was not checked")
 		w.made = slices.DeleteFunc(w.made, func(c *agent.Call) bool { return c.ID == ready.id() })
@@ -149,6 +150,9 @@ func (w *wire) checkOrder(p *probe, b *basket, paid *exchange, id string) {
 	if p.succeeded(x, "A shopper can fetch the order.") {
 		p.equal(x, "An order names its checkout.", x.payload.get("checkout_id"), paid.id())
 		p.equal(x, "An order has its checkout's currency.", x.payload.get("currency"), paid.payload.get("currency").value)
+		p.equal(x, "A new order has its checkout's total.", totalOf(x), totalOf(paid).value)
 	}
 	judgeHidden(p, Failed, w.call("", &order.OpGet.Operation, id, nil), "A guest cannot read an order.")
 }
+
+func totalOf(x *exchange) node { return x.payload.get("totals").where("total", "type").get("amount") }
