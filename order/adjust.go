@@ -11,7 +11,7 @@ import (
 )
 
 // SetQuantity changes how much of a line the shopper gets, as when the shelf is short. Zero
-// removes it.
+// removes it. Items that have been weighed keep their average weight.
 //
 // Like [Order.Weigh] and [Order.Substitute], it appends an adjustment and returns it for you to
 // add to. The amount is before tax, and allows in proportion for the line's discounts and its
@@ -24,7 +24,7 @@ func (o *Order) SetQuantity(lineID string, quantity int64) (*Adjustment, error) 
 	if quantity < 0 {
 		return nil, errors.New("the quantity must not be below zero")
 	}
-	cost, err := l.Item.Amount(quantity)
+	cost, err := o.cost(l, quantity)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (o *Order) Weigh(lineID string, weighed ucp.Measure) (*Adjustment, error) {
 		}
 		weighed.DisplayText = unit.DisplayText
 	case price != nil && price.Reference.Unit == weighed.Unit && price.Reference.Value > 0:
-		cost, err = rounded(amount.Mul(amount, big.NewRat(price.Amount, 1)).Quo(amount, ratio(price.Reference)))
+		cost, err = costOf(amount, price)
 		weighed.DisplayText = price.Reference.DisplayText
 	default:
 		err = fmt.Errorf("the line is not priced in the unit %q; give the measure in that of its QuantityUnit or UnitPrice", weighed.Unit)
@@ -134,6 +134,27 @@ func (o *Order) expect(lineID string, now LineQuantity) {
 		}
 		x.LineItems = slices.DeleteFunc(x.LineItems, func(l LineQuantity) bool { return l.Quantity == 0 })
 	}
+}
+
+// cost returns what quantity of a line costs before discounts.
+func (o *Order) cost(l *LineItem, quantity int64) (int64, error) {
+	then := l.Quantity.Total // as it was at each adjustment
+	for _, a := range slices.Backward(o.Adjustments) {
+		if !a.reprices(l) {
+			continue
+		}
+		weighed, price := a.LineItems[0].Measure, l.Item.UnitPrice
+		if weighed != nil && weighed.Unit != l.Item.QuantityUnit.Code() && price != nil && price.Reference.Value > 0 && then > 0 {
+			amount := ratio(*weighed)
+			return costOf(amount.Mul(amount, big.NewRat(quantity, then)), price)
+		}
+		then -= a.LineItems[0].Quantity
+	}
+	return l.Item.Amount(quantity)
+}
+
+func costOf(amount *big.Rat, price *ucp.UnitPrice) (int64, error) {
+	return rounded(amount.Mul(amount, big.NewRat(price.Amount, 1)).Quo(amount, ratio(price.Reference)))
 }
 
 func ratio(m ucp.Measure) *big.Rat {

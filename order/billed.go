@@ -6,11 +6,18 @@ import "github.com/ucpkit/ucpkit/ucp"
 func (o *Order) billed(l *LineItem) int64 {
 	amount := l.beforeShare() - o.share(l)
 	for i := range o.Adjustments {
-		if a := &o.Adjustments[i]; a.Status != AdjustmentFailed && len(a.LineItems) == 1 && a.LineItems[0].ID == l.ID && a.Type == AdjustPrice {
+		switch a := &o.Adjustments[i]; {
+		case a.Status != AdjustmentFailed && a.reprices(l):
 			amount += beforeTax(a.Totals)
+		case a.Status == AdjustmentFailed && a.Type == AdjustSubstitution && len(a.LineItems) == 2 && a.LineItems[1].ID == l.ID:
+			amount -= beforeTax(a.Totals) // The line's totals count on that difference.
 		}
 	}
 	return amount
+}
+
+func (a *Adjustment) reprices(l *LineItem) bool {
+	return a.Type == AdjustPrice && len(a.LineItems) == 1 && a.LineItems[0].ID == l.ID
 }
 
 // share returns a line's part of the discounts on the whole order, unless its totals state it, as

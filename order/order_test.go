@@ -340,6 +340,23 @@ func TestAdjustmentsAllowForTheOrdersDiscount(t *testing.T) {
 	}
 }
 
+func TestAdjustmentsBuildOnEarlierOnes(t *testing.T) {
+	amount := func(a *order.Adjustment, err error) int64 {
+		require.NoError(t, err)
+		return a.Amount()
+	}
+	chicken := ucp.Item{Price: 1500, UnitPrice: &ucp.UnitPrice{Amount: 1000, Reference: pounds(100)}}
+	o := &order.Order{LineItems: []order.LineItem{{ID: "l", Item: chicken, Quantity: order.Quantity{Total: 4}, Totals: ucp.NewTotals(6000)}}}
+	assert.Equal(t, []int64{-3200, 0, -700, -700, -1400}, []int64{
+		amount(o.Weigh("l", pounds(280))), amount(o.SetQuantity("l", 4)), amount(o.SetQuantity("l", 3)), amount(o.SetQuantity("l", 2)), amount(o.SetQuantity("l", 0)),
+	})
+
+	o = discounted(0, 0, 1234)
+	assert.EqualValues(t, 766, amount(o.Substitute("0", ucp.Item{Price: 2000}, 1)))
+	o.Adjustments[0].Status = order.AdjustmentFailed
+	assert.EqualValues(t, -1234, amount(o.SetQuantity(o.LineItems[1].ID, 0)), "the difference was never paid")
+}
+
 func TestPlaceIsSafeToRepeat(t *testing.T) {
 	e, err := order.NewEngine(order.Config{Store: store.NewMemory(), PermalinkURL: "https://shop.example/order/"})
 	require.NoError(t, err)
