@@ -20,6 +20,7 @@ const (
 	headerVersion = "Mcp-Protocol-Version"
 	headerMethod  = "Mcp-Method"
 	headerName    = "Mcp-Name"
+	headerSession = "Mcp-Session-Id"
 )
 
 // direct reports whether m is a tools/call whose version, headers and _meta are plainly in order,

@@ -73,7 +73,7 @@ func (g *guard) check(w http.ResponseWriter, r *http.Request) *ucp.Error {
 	if err == nil && slices.Contains(g.origins, originOf(u)) {
 		h := w.Header()
 		h.Set("Access-Control-Allow-Origin", origin)
-		h.Set("Access-Control-Expose-Headers", "WWW-Authenticate, Retry-After, Request-Id")
+		h.Set("Access-Control-Expose-Headers", "WWW-Authenticate, Retry-After, Request-Id, "+headerSession)
 		h.Add("Vary", "Origin")
 		return nil
 	}

@@ -2,6 +2,8 @@ package mcpserver
 
 import (
 	"cmp"
+	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -21,6 +23,9 @@ type HTTP struct {
 	AllowedOrigins, AllowedHosts []string
 	// MaxStreams bounds the open SSE streams. The default is 1024.
 	MaxStreams int
+	// NameClients gives each client a session id at its handshake. Nothing is kept under it: it
+	// only tells whose call a cancellation means.
+	NameClients bool
 }
 
 // Bind returns the routes that serve s. The binding has no Name, so the profile does not list it.
@@ -29,7 +34,7 @@ func (s *Server) Bind(o HTTP) (*ucp.Binding, error) {
 	if err := errors.Join(err, o.check()); err != nil {
 		return nil, err
 	}
-	post := &endpoint{Server: s, guard: g, path: o.Path, allow: "POST"}
+	post := &endpoint{Server: s, guard: g, path: o.Path, allow: "POST", nameClients: o.NameClients}
 	binding := &ucp.Binding{Path: o.Path, Resources: []string{o.Path}, Routes: []ucp.Route{{Path: o.Path, Serve: post.serve}}}
 	if o.SSEPath != "" {
 		sse := newSSE(&endpoint{Server: s, guard: g, path: o.SSEPath, allow: "GET, POST"}, cmp.Or(o.MaxStreams, 1024))
@@ -62,6 +67,10 @@ type endpoint struct {
 	guard *guard
 	path  string
 	allow string
+
+	nameClients bool
+	// streaming holds the calls that send progress.
+	streaming session
 }
 
 // admit reads the request into body and x. If it returns false, it has answered.
@@ -116,10 +125,26 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, match ucp.Match
 			_ = post.events.send("message", message) // A caller that has gone cancels the context.
 		}
 	}
-	reply := e.answer(r.Context(), &post.exchange, &post.message, out)
-	if post.events != nil {
-		post.notify(reply.Body)
-		return
+	if e.nameClients && post.Method == "initialize" {
+		w.Header().Set(headerSession, rand.Text())
 	}
-	httpio.Write(w, &reply, reply.Body)
+	switch reply := e.answerPost(r.Context(), &post.exchange, &post.message, out); {
+	case post.events == nil:
+		httpio.Write(w, &reply, reply.Body)
+	case len(reply.Body) > 0:
+		post.notify(reply.Body)
+	}
+}
+
+// answerPost lets a caller that can be told from others cancel a call that sends progress. Any
+// other caller cancels by hanging up.
+func (e *endpoint) answerPost(ctx context.Context, x *exchange, m *message, out *httpio.Buffer) ucp.Reply {
+	name, bearer := httpio.First(x.call.Header, headerSession), string(x.call.Credentials.Bearer)
+	if m.Params.Meta.ProgressToken == nil && m.Method != methodCancelled || name == "" && bearer == "" {
+		return e.answer(ctx, x, m, out)
+	}
+	x.scope = name + "\n" + bearer + "\n"
+	reply := e.streaming.accept(ctx, e.Server, x, m)(out)
+	reply.Status = cmp.Or(reply.Status, http.StatusAccepted)
+	return reply
 }

@@ -16,7 +16,10 @@ import (
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
-const methodCallTool = "tools/call"
+const (
+	methodCallTool  = "tools/call"
+	methodCancelled = "notifications/cancelled"
+)
 
 // maxBatch keeps one small request from asking for thousands of large answers.
 const maxBatch = 32

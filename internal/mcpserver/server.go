@@ -116,6 +116,8 @@ type exchange struct {
 	call Call
 	// streamable marks the one wire whose MCP headers count.
 	streamable bool
+	// scope sets the caller's ids apart, where callers share a [session].
+	scope string
 	// notify sends a notification ahead of the response. It is nil when none can be sent.
 	notify func(message []byte)
 }

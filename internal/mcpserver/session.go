@@ -9,9 +9,9 @@ import (
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
-// session is the calls in progress on one SSE stream or stdio, which their caller may cancel.
+// session is the calls in progress on one SSE stream, stdio or endpoint, which their caller may cancel.
 type session struct {
-	running sync.Map // an id as written, to its *context.CancelCauseFunc
+	running sync.Map // a scope and an id as written, to its *context.CancelCauseFunc
 }
 
 var errCancelled = errors.New("cancelled by the caller")
@@ -20,14 +20,14 @@ var errCancelled = errors.New("cancelled by the caller")
 // m as [Server.answer] does, which must be called, and may be called concurrently.
 func (ss *session) accept(ctx context.Context, s *Server, x *exchange, m *message) func(*httpio.Buffer) ucp.Reply {
 	if m.refusal == nil && isNotification(m.Method, m.id) {
-		if cancel, ok := ss.running.Load(string(m.Params.RequestID)); ok && m.Method == "notifications/cancelled" {
+		if cancel, ok := ss.running.Load(x.scope + string(m.Params.RequestID)); ok && m.Method == methodCancelled {
 			(*cancel.(*context.CancelCauseFunc))(errCancelled)
 		}
 		return func(*httpio.Buffer) ucp.Reply { return ucp.Reply{} }
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	id := string(m.id)
-	if id != "" {
+	id := x.scope + string(m.id)
+	if m.id != nil {
 		ss.running.Store(id, &cancel)
 	}
 	return func(out *httpio.Buffer) ucp.Reply {

@@ -22,26 +22,39 @@ type address struct {
 }
 
 var (
-	aboutDelivery  = regexp.MustCompile(`(?i)addr|ship|deliver|street|line1|postal|zip`)
-	aboutRecipient = regexp.MustCompile(`(?i)^((first|last|full|recipient)_?)?name$|recipient|phone|email`)
+	placeName     = regexp.MustCompile(`(?i)addr|shipping|ship_?to|deliver|destination|location|street|line_?1|postal|zip`)
+	harmlessName  = regexp.MustCompile(`(?i)^(_?meta|billing_?address|e?mail_?address)$`)
+	recipientName = regexp.MustCompile(`(?i)^(((first|last|full|recipient)_?)?name|recipient|phone(_?number)?|email)$`)
 )
 
-// destination returns the address that was given, or nil. One that cannot be read whole is
-// refused, since the goods would go somewhere else.
+const addressAdvice = "Give ucp_complete_checkout a shipping_address that has line1, line2 if any, city, state, postal_code and country."
+
+// strayPlace returns an unknown argument that names a place, or holds one, or else "". To pass it
+// over would send the goods somewhere else.
+func strayPlace(unknown map[string]any) string {
+	for _, name := range slices.Sorted(maps.Keys(unknown)) {
+		within, _ := unknown[name].(map[string]any)
+		if unknown[name] != nil && !harmlessName.MatchString(name) && (placeName.MatchString(name) || strayPlace(within) != "") {
+			return name
+		}
+	}
+	return ""
+}
+
+// destination returns the address that was given, or nil. One that cannot be read whole is refused.
 func (args *completeArguments) destination() (*ucp.PostalAddress, error) {
-	const advice = "Call again with a shipping_address that has line1, line2 if any, city, state, postal_code and country."
+	if name := strayPlace(args.Extra); name != "" {
+		return nil, fail("Nothing was charged: there is no argument %.40q. %s", name, addressAdvice)
+	}
 	to := &args.ShippingAddress
-	for _, name := range slices.Sorted(maps.Keys(args.Extra)) {
-		if args.Extra[name] != nil && aboutDelivery.MatchString(name) && !strings.Contains(name, "billing") {
-			return nil, fail("Nothing was charged: there is no argument %.40q. %s", name, advice)
-		}
-	}
+	empty := cmp.Or(to.Line1, to.Line2, to.City, to.State, to.PostalCode, to.Country) == ""
 	for _, name := range slices.Sorted(maps.Keys(to.Extra)) {
-		if value := to.Extra[name]; value != nil && value != "" && !aboutRecipient.MatchString(name) {
-			return nil, fail("Nothing was charged: shipping_address has no member %.40q. %s", name, advice)
+		value := to.Extra[name]
+		if _, text := value.(string); value != nil && value != "" && (empty || !text || !recipientName.MatchString(name)) {
+			return nil, fail("Nothing was charged: shipping_address has no member %.40q. %s", name, addressAdvice)
 		}
 	}
-	if cmp.Or(to.Line1, to.Line2, to.City, to.State, to.PostalCode, to.Country) == "" {
+	if empty {
 		return nil, nil
 	}
 	return &ucp.PostalAddress{

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -176,4 +177,32 @@ func TestACancelledSearchStops(t *testing.T) {
 	require.NoError(t, s.server.Shutdown(t.Context()))
 	assert.LessOrEqual(t, searches.Load(), int64(2))
 	assert.NotContains(t, s.log.String(), "level=ERROR")
+}
+
+func TestANotificationCancelsItsSendersSearchAlone(t *testing.T) {
+	s, waiting := newShop(t, "USD"), make(chan context.Context)
+	s.searched = func(ctx context.Context) {
+		waiting <- ctx
+		<-ctx.Done()
+	}
+	send := func(session, message string) *httptest.ResponseRecorder {
+		r := httptest.NewRequest(http.MethodPost, shoptest.BaseURL+"/simple/mcp", strings.NewReader(`{"jsonrpc":"2.0",`+message+`}`))
+		r.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}, "Mcp-Session-Id": {session}}
+		w := httptest.NewRecorder()
+		s.server.ServeHTTP(w, r)
+		return w
+	}
+	hello := s.post("", "initialize", `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"a","version":"1"}}`)
+	session, answered := hello.Header().Get("Mcp-Session-Id"), make(chan string)
+	go func() {
+		answered <- send(session, `"id":3,"method":"tools/call","params":{"name":"ucp_search_products","arguments":{"query":"a"},"_meta":{"progressToken":1}}`).Body.String()
+	}()
+	search := <-waiting
+	const cancel = `"method":"notifications/cancelled","params":{"requestId":3}`
+	for _, sender := range []string{"", "another", session} {
+		require.NoError(t, search.Err())
+		assert.Equal(t, http.StatusAccepted, send(sender, cancel).Code)
+	}
+	require.ErrorIs(t, search.Err(), context.Canceled)
+	assert.NotContains(t, <-answered, `"id":3`)
 }

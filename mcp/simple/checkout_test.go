@@ -1,6 +1,7 @@
 package simple_test
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"sync"
@@ -175,19 +176,40 @@ func TestAnAddressThatCannotBeReadWholeChargesNothing(t *testing.T) {
 	const call = `{"session_id":%q,"payment_token":"tok_xxx",%s}`
 	session := s.create(alice, "butter", 1).data.SessionID
 	for address, says := range map[string]string{
-		`"shipping_address":{"street":"9 Elm St","zip":"60614"}`:                   `no member "street"`,
-		`"shipping_address":{"line1":"9 Elm St","apt":"4","postal_code":"60614"}`:  `no member "apt"`,
-		`"shippingAddress":{"line1":"9 Elm St","postal_code":"60614"}`:             `no argument "shippingAddress"`,
-		`"shipping_address":{"line1":"9 Elm St","city":"Chicago","country":"US"}`:  "needs its postal_code",
-		`"shipping_address":{"line1":"  ","city":"Chicago","postal_code":"60614"}`: "Nothing was charged",
+		`"shipping_address":{"street":"9 Elm St","zip":"60614"}`:                      `no member "street"`,
+		`"shipping_address":{"line1":"9 Elm St","apt":"4","postal_code":"60614"}`:     `no member "apt"`,
+		`"shipping_address":{"name":"Work"}`:                                          `no member "name"`,
+		`"shipping_address":{"recipient":{"line1":"9 Elm St"},"postal_code":"60614"}`: `no member "recipient"`,
+		`"buyer":{"address":{"line1":"9 Elm St"}}`:                                    `no argument "buyer"`,
+		`"shippingAddress":{"line1":"9 Elm St","postal_code":"60614"}`:                `no argument "shippingAddress"`,
+		`"shipping_address":{"line1":"9 Elm St","city":"Chicago","country":"US"}`:     "needs its postal_code",
+		`"shipping_address":{"line1":"  ","city":"Chicago","postal_code":"60614"}`:    "Nothing was charged",
 	} {
 		refused := s.call(alice, "complete_checkout", call, session, address)
 		assert.True(t, refused.failed, address)
 		assert.Contains(t, refused.sentence, says)
 	}
 	assert.Empty(t, s.charged())
-	paid := s.call(alice, "complete_checkout", call, session, `"meta":{},"shipping_address":{"name":"Al","line1":"9 Elm St","postal_code":"60614"}`)
+	paid := s.call(alice, "complete_checkout", call, session, `"meta":{},"membership_id":"1","shipping_address":{"name":"Al","line1":"9 Elm St","postal_code":"60614"}`)
 	assert.Contains(t, paid.raw, `"delivery":"9 Elm St, 60614 (Standard delivery)"`)
+}
+
+func TestAnAddressIsNeverPassedOver(t *testing.T) {
+	s := newShop(t, "USD", func(o *ucpkit.Options) {
+		o.Middleware = []ucp.Middleware{func(next ucp.Handler) ucp.Handler { // The shop knows nothing of fulfillment.
+			return func(ctx context.Context, req any) (any, error) {
+				res, err := next(ctx, req)
+				if c, ok := res.(*checkout.Checkout); ok && c != nil {
+					c.Fulfillment = checkout.Fulfillment{}
+				}
+				return res, err
+			}
+		}}
+	})
+	early := s.call(alice, "create_checkout", `{"items":[{"product_id":"butter","quantity":1}],"shipping_address":{"line1":"9 Elm St"}}`)
+	assert.Contains(t, early.sentence, `no argument "shipping_address"`)
+	assert.Contains(t, s.complete(alice, s.create(alice, "butter", 1).data.SessionID, "tok_xxx", "60614").sentence, "takes no shipping_address")
+	assert.Empty(t, s.charged())
 }
 
 func TestASessionHasOneSuccessor(t *testing.T) {

@@ -112,6 +112,10 @@ func (s *session) sendTo(ctx context.Context, c *checkout.Checkout, shown *terms
 		return nil, fail("Nothing was charged. %s", explain(err).sentence)
 	case err != nil:
 		return nil, err
+	case delivery(quoted) == "" && quoted.Status != checkout.StatusIncomplete:
+		s.abandon(ctx, quoted)
+		return nil, fail("Nothing was charged: this order takes no shipping_address. If it needs no delivery, or the saved address is right, "+
+			"call again without one. Otherwise send the shopper to finish at %s", cmp.Or(c.ContinueURL, "the shop's site."))
 	case !holds(quoted, contents.LineItems):
 		s.abandon(ctx, quoted)
 		return nil, fail("Nothing was charged: not all of the items can be delivered to that shipping_address. %s "+

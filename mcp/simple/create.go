@@ -24,6 +24,7 @@ type createArguments struct {
 	Items    []wanted `json:"items" ucp:"min=1" doc:"What to buy."`
 	Currency string   `json:"currency,omitzero" doc:"An ISO 4217 code, such as USD. The default is the shop's currency."`
 	signIn
+	Extra ucp.Extra `json:",omitzero"`
 }
 
 type wanted struct {
@@ -94,6 +95,9 @@ func (s *session) create(ctx context.Context, args *createArguments) (*answer, e
 		if _, err := invoke(ctx, s, checkout.OpGet, "-", &checkout.GetRequest{}); !errors.Is(err, ucp.ErrNotFound) && err != nil {
 			return nil, err
 		}
+	}
+	if name := strayPlace(args.Extra); name != "" {
+		return nil, fail("There is no argument %.40q here: call again without it. %s", name, addressAdvice)
 	}
 	currency := strings.ToUpper(strings.TrimSpace(args.Currency))
 	return s.atHome(ctx, func(where ucp.Context) (*answer, error) {
