@@ -255,6 +255,23 @@ func (stubborn) CancelCart(context.Context, *cart.CancelRequest) (*cart.Cart, er
 	return nil, errCut
 }
 
+func TestCNV03_ACartOfTheMerchantsOwnBackendKeepsInStepWithItsCheckout(t *testing.T) {
+	seller := shoptest.NewSeller(t, store.NewMemory(), shoptest.SellerConfig{})
+	alice, _ := serve(t, shoptest.REST, new(careless), seller.Store, seller.Wire)
+	id := shoptest.Result[cart.Cart](t, alice.Call(t, "create_cart", shoptest.Args{Body: oneButter})).ID
+	const address = `"fulfillment":{"methods":[{"type":"shipping","destinations":[{"street_address":"9 Elm St","postal_code":"60614"}]}]}`
+	convert := func(members string) *checkout.Checkout {
+		return shoptest.Result[checkout.Checkout](t, alice.Call(t, "create_checkout", shoptest.Args{Body: `{"line_items":[],"cart_id":"` + id + `"` + members + `}`}))
+	}
+	c := convert(`,"discounts":{"codes":["SAVE10"]},` + address)
+	again := convert("")
+	assert.Equal(t, []any{checkout.StatusReady, c.Totals}, []any{again.Status, again.Totals})
+
+	alice.Call(t, "update_checkout", shoptest.Args{ID: c.ID, Body: "{" + shoptest.Lines("butter", 4) + "," + address + "}"})
+	assert.EqualValues(t, 4, shoptest.Result[cart.Cart](t, alice.Call(t, "get_cart", shoptest.Args{ID: id})).LineItems[0].Quantity)
+	assert.Equal(t, checkout.StatusReady, convert("").Status)
+}
+
 func TestACartOfTheMerchantsOwnBackendIsBoughtOnce(t *testing.T) {
 	for _, m := range []ucpkit.Merchant{new(careless), stubborn{new(careless)}} {
 		seller := shoptest.NewSeller(t, store.NewMemory(), shoptest.SellerConfig{})

@@ -31,7 +31,8 @@ func (s *Server) wirePurchase(w *wiring, hint ucp.HintResolver) error {
 	if o.Checkout != nil {
 		rules := checkout.Rules{
 			Store: o.Store, Backend: o.Backend, Hint: hint, Limits: o.Limits, Logger: o.Logger, DeliveryOnly: o.DeliveryOnly,
-			Cart: inRules(w, cart.OpGet), CancelCart: inRules(w, cart.OpCancel), PaymentHandlers: o.PaymentHandlers,
+			Cart: inRules(w, cart.OpGet), UpdateCart: inRules(w, cart.OpUpdate), CancelCart: inRules(w, cart.OpCancel),
+			PaymentHandlers: o.PaymentHandlers,
 		}
 		capabilities, err := rules.Capabilities(o.Checkout)
 		if err != nil {

@@ -197,7 +197,7 @@ type CreateRequest struct {
 	CartID string `json:"cart_id,omitzero"`
 	Contents
 
-	filled bool // the pipeline has put the cart's contents in
+	from *cart.Cart // set once the pipeline has put that cart's contents in
 }
 
 // UpdateRequest asks to replace a checkout's contents.

@@ -28,9 +28,12 @@ func (e *Engine) linked(ctx context.Context, t *txn.Txn, cartToken string) (stor
 
 func (e *Engine) convertByID(ctx context.Context, t *txn.Txn, req CreateRequest) (*stored, error) {
 	from, err := e.config.Carts.ByID(ctx, req.CartID)
-	foreign := errors.Is(err, ucp.ErrNotFound) && req.filled
+	foreign := errors.Is(err, ucp.ErrNotFound) && req.from != nil
 	if foreign { // The merchant's own backend keeps the carts.
-		from, err = req.asCart(), nil
+		from, err = &cart.State{Cart: *req.from}, nil
+		if len(req.Fulfillment.Methods) == 0 {
+			from.Hint = req.Hint // It is the cart's own, since the request selects no other.
+		}
 	}
 	if err != nil && !errors.Is(err, ucp.ErrNotFound) {
 		return nil, err
@@ -56,17 +59,6 @@ func (e *Engine) convertByID(ctx context.Context, t *txn.Txn, req CreateRequest)
 	return s, s.stageShown(ctx, t)
 }
 
-// asCart returns the cart that the pipeline filled the request from.
-func (req *CreateRequest) asCart() *cart.State {
-	c := cart.Cart{ID: req.CartID, Context: req.Context, Buyer: req.Buyer, Discounts: ucp.Discounts{Codes: req.Discounts.Codes}}
-	for _, l := range req.LineItems {
-		c.LineItems = append(c.LineItems, ucp.LineItem{
-			ID: l.ID, Item: ucp.Item{ID: l.Item.ID, QuantityUnit: l.Item.QuantityUnit}, Quantity: l.Quantity, ParentID: l.ParentID, Extra: l.Extra,
-		})
-	}
-	return &cart.State{Cart: c, Hint: req.Hint}
-}
-
 // convert prices a cart's open checkout, or a new one if s is nil, and stages the link between
 // them. The caller stages the checkout.
 func (e *Engine) convert(ctx context.Context, t *txn.Txn, link store.Record, s *stored, from *cart.State, req CreateRequest) (*stored, error) {
@@ -80,7 +72,7 @@ func (e *Engine) convert(ctx context.Context, t *txn.Txn, link store.Record, s *
 			req.Payment = s.Checkout.Payment
 		}
 	}
-	if want.Attribution = from.Attribution; req.filled {
+	if want.Attribution = from.Attribution; req.from != nil {
 		req.Discounts.Codes = without(req.Discounts.Codes, from.Cart.Discounts.Codes)
 	}
 	req.fill(want)

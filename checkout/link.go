@@ -1,15 +1,19 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
+	"slices"
 
 	"github.com/ucpkit/ucpkit/cart"
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
 // cartLink is the cart that a checkout came from, with digests of its parts as they were when the
-// two were last in step. Converting again takes over only the parts that the cart has changed.
+// two were last in step. Converting again takes over only the parts that the cart has changed. A
+// part that is known to have changed has no digest, since it may yet change back.
 type cartLink struct {
 	ID      string `json:"id"`
 	Lines   string `json:"lines"`
@@ -26,10 +30,25 @@ func linkTo(from *cart.State) cartLink {
 	c := from.Cart.Contents()
 	consent := c.Buyer.Consent
 	c.Buyer.Consent = nil
+	place := cmp.Or(from.Hint.ID, from.Hint.PostalCode, c.Context.Location, c.Context.BuyerAddressLocation, ucp.NormalizePostalCode(c.Context.PostalCode))
 	return cartLink{
 		ID: from.Cart.ID, Lines: goods(c.LineItems), Codes: digest(&c.Discounts.Codes),
-		Place:   digest(&[]string{string(from.Hint.Kind), from.Hint.ID, from.Hint.PostalCode}),
-		Context: digest(&c.Context), Buyer: digest(&c.Buyer), Consent: digest(&consent),
+		Place: digest(&place), Context: digest(&c.Context), Buyer: digest(&c.Buyer), Consent: digest(&consent),
+	}
+}
+
+func (l *cartLink) parts() []*string {
+	return []*string{&l.Lines, &l.Codes, &l.Place, &l.Context, &l.Buyer, &l.Consent}
+}
+
+// follow moves the parts that were in step with the cart as it was to the cart as it is now.
+func (l *cartLink) follow(was, now cartLink) {
+	for i, part := range l.parts() {
+		if *part == *was.parts()[i] {
+			*part = *now.parts()[i]
+		} else {
+			*part = ""
+		}
 	}
 }
 
@@ -58,7 +77,7 @@ func (s *stored) wanted() cart.Contents {
 func (s *stored) merge(theirs cart.Contents, now cartLink) cart.Contents {
 	own := s.wanted()
 	if now.Lines != s.Cart.Lines {
-		own.LineItems = theirs.LineItems
+		own.LineItems, s.Asked = theirs.LineItems, nil
 	}
 	if now.Codes != s.Cart.Codes {
 		own.Discounts = theirs.Discounts
@@ -86,47 +105,56 @@ func (e *Engine) mirror(ctx context.Context, s *stored, before *cart.Cart, lines
 	if s.Cart.ID == "" {
 		return nil
 	}
-	c := &s.Checkout
-	newLines := lines != nil && goods(lines) != goods(before.Contents().LineItems)
-	newCodes := digest(&c.Discounts.Codes) != digest(&before.Discounts.Codes)
-	choices := maps.Clone(c.Buyer.Consent)
-	maps.DeleteFunc(choices, func(name string, p ucp.ConsentPurpose) bool {
-		return digest(&p) == digest(new(before.Buyer.Consent[name]))
-	})
-	if !newLines && !newCodes && len(choices) == 0 {
-		return nil
-	}
 	ctx = s.asOwner(ctx)
-	state, err := e.config.Carts.ByID(ctx, s.Cart.ID)
+	state, update, err := e.cartOf(ctx, s.Cart.ID)
 	if err != nil {
 		return unlessRefused(err)
 	}
-	was, req := linkTo(state), cart.UpdateRequest{ID: s.Cart.ID, Contents: state.Cart.Contents()}
-	req.Hint, req.Attribution, req.Buyer.Consent = state.Hint, state.Attribution, choices
-	if newLines = newLines && was.Lines == s.Cart.Lines; newLines {
-		req.LineItems = lines
+	c, was := &s.Checkout, linkTo(state)
+	req := cart.UpdateRequest{ID: s.Cart.ID, Contents: state.Cart.Contents()}
+	req.Hint, req.Attribution, req.Buyer.Consent = state.Hint, state.Attribution, maps.Clone(req.Buyer.Consent)
+	edited := false
+	if lines != nil && !holds(before, lines) && was.Lines == s.Cart.Lines {
+		req.LineItems, edited = lines, true
 	}
-	if newCodes = newCodes && was.Codes == s.Cart.Codes; newCodes {
-		req.Discounts.Codes = c.Discounts.Codes
+	if !slices.Equal(c.Discounts.Codes, before.Discounts.Codes) && was.Codes == s.Cart.Codes {
+		req.Discounts.Codes, edited = c.Discounts.Codes, true
 	}
-	if !newLines && !newCodes && len(choices) == 0 {
-		return nil
+	for name, choice := range c.Buyer.Consent {
+		if _, offered := req.Buyer.Consent[name]; offered && digest(&choice) != digest(new(before.Buyer.Consent[name])) {
+			req.Buyer.Consent[name], edited = choice, true
+		}
 	}
-	mirrored, err := e.config.Carts.UpdateCart(ctx, &req)
-	if err != nil {
-		return unlessRefused(err)
+	now := was
+	if edited {
+		mirrored, err := update(ctx, &req)
+		if err == nil {
+			now = linkTo(&cart.State{Cart: *mirrored, Hint: state.Hint})
+		} else if err = unlessRefused(err); err != nil {
+			return err
+		}
 	}
-	now := linkTo(&cart.State{Cart: *mirrored})
-	if was.Lines == s.Cart.Lines {
-		s.Cart.Lines = now.Lines
-	}
-	if was.Codes == s.Cart.Codes {
-		s.Cart.Codes = now.Codes
-	}
-	if was.Consent == s.Cart.Consent {
-		s.Cart.Consent = now.Consent
-	}
+	s.Cart.follow(was, now)
 	return nil
+}
+
+// cartOf returns the caller's cart, from the engine or else from the merchant's own backend, and
+// the function that updates it.
+func (e *Engine) cartOf(ctx context.Context, id string) (*cart.State, ucp.Func[cart.UpdateRequest, cart.Cart], error) {
+	state, err := e.config.Carts.ByID(ctx, id)
+	server := e.server.Load()
+	if server == nil || !errors.Is(err, ucp.ErrNotFound) {
+		return state, e.config.Carts.UpdateCart, err
+	}
+	c, err := server.Cart(ctx, &cart.GetRequest{ID: id})
+	if err != nil {
+		return nil, nil, err
+	}
+	return &cart.State{Cart: *c, Attribution: c.Attribution}, server.UpdateCart, nil
+}
+
+func holds(c *cart.Cart, lines []ucp.LineRequest) bool {
+	return goods(c.Contents().LineItems) == goods(lines)
 }
 
 func unlessRefused(err error) error {

@@ -77,8 +77,26 @@ func TestALineThatOnePlaceLacksIsNotLost(t *testing.T) {
 		message(t, &page.Checkout, ucp.CodeItemUnavailable)
 		assert.Len(t, w.cart("get_cart", basket.ID, "").LineItems, 1)
 
+		_, err = w.Checkout.Pay(t.Context(), page.Token, "stale", card)
+		require.Error(t, err)
+		w.update(c.ID, `{"line_items":[],"context":{"location":"south"},"buyer":{"email":"a@example.com"}}`)
 		page, err = w.Checkout.Edit(t.Context(), page.Token, checkout.Edit{StoreID: "north"})
 		require.NoError(t, err)
 		assert.EqualValues(t, 598, page.Checkout.Totals.Amount(ucp.TotalSubtotal))
+	})
+}
+
+func TestACartThatChangesBackIsFollowed(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, w world) {
+		for _, changed := range []string{
+			`{` + shoptest.Lines("butter", 5) + `,"context":{"location":"north"}}`, atHome, atNorthWith(`"discounts":{"codes":["SAVE10"]}`),
+		} {
+			id := w.cart("create_cart", "", atNorth).ID
+			first := w.convert(id)
+			w.cart("update_cart", id, changed)
+			w.update(first.ID, changed)
+			w.cart("update_cart", id, atNorth)
+			assert.Equal(t, first.Totals, w.convert(id).Totals, changed)
+		}
 	})
 }

@@ -26,8 +26,12 @@ func (e *Engine) price(ctx context.Context, s *stored, want cart.Contents, previ
 	if err != nil {
 		return err
 	}
-	if s.Asked = nil; slices.ContainsFunc(priced.Messages, aboutStock) {
+	switch {
+	case s.Asked != nil && holds(previous, want.LineItems): // They are the lines that could be had.
+	case slices.ContainsFunc(priced.Messages, aboutStock):
 		s.Asked = want.LineItems
+	default:
+		s.Asked = nil
 	}
 	c := &s.Checkout
 	*c = Checkout{

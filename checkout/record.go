@@ -144,7 +144,7 @@ func (s *stored) paying() bool { return s.Checkout.Status == StatusInProgress }
 func (s *stored) end(status Status) {
 	c := &s.Checkout
 	c.Status, c.ContinueURL, c.Actions, c.Messages = status, "", nil, slices.DeleteFunc(c.Messages, isError)
-	s.Shown, s.Lapsed = nil, ""
+	s.Shown, s.Lapsed, s.Asked = nil, "", nil
 }
 
 // put returns the write that stores s, and moves s to the version that it writes.

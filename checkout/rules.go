@@ -29,8 +29,9 @@ type Rules struct {
 	Logger  *slog.Logger
 	// DeliveryOnly refuses pickup.
 	DeliveryOnly bool
-	// Cart returns the caller's cart, and CancelCart ends it.
+	// Cart, UpdateCart and CancelCart act on the caller's cart, whichever backend keeps it.
 	Cart       ucp.Func[cart.GetRequest, cart.Cart]
+	UpdateCart ucp.Func[cart.UpdateRequest, cart.Cart]
 	CancelCart ucp.Func[cart.CancelRequest, cart.Cart]
 	// PaymentHandlers are those of a service that embeds no engine.
 	PaymentHandlers ucp.PaymentHandlers
@@ -170,6 +171,7 @@ func (p *ruler) create(ctx context.Context, req *CreateRequest, next ucp.Func[Cr
 	if req.CartID != "" {
 		switch from, err := p.Cart(ctx, &cart.GetRequest{ID: req.CartID}); {
 		case err == nil:
+			req.from = from
 			req.fill(from.Contents())
 		case p.engine == nil || !errors.Is(err, ucp.ErrNotFound):
 			return nil, err
@@ -195,7 +197,7 @@ func (req *CreateRequest) fill(from cart.Contents) {
 			codes = append(codes, code)
 		}
 	}
-	req.LineItems, req.Context, req.Buyer, req.Discounts.Codes, req.filled = from.LineItems, from.Context, from.Buyer, codes, true
+	req.LineItems, req.Context, req.Buyer, req.Discounts.Codes = from.LineItems, from.Context, from.Buyer, codes
 	if req.Attribution == nil {
 		req.Attribution = from.Attribution
 	}
