@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"slices"
 	"time"
 
 	"github.com/ucpkit/ucpkit/internal/owner"
@@ -47,8 +46,8 @@ type Config struct {
 	Decorate func(ctx context.Context, hint ucp.Hint, c *Cart) error
 	// OnChange is told of each change once it has committed, and before the caller is answered,
 	// so that a site with one standing cart per shopper can mirror it. Calls for one cart may
-	// overlap: keep the highest Revision. It must not modify the cart. A crash, or the loss of
-	// the store, in the very moment of the commit loses the call.
+	// overlap: keep the highest Revision. Its context has at least 5 s to run. A crash, or the loss
+	// of the store, in the very moment of the commit loses the call.
 	OnChange func(context.Context, Change)
 }
 
@@ -206,16 +205,16 @@ func (e *Engine) save(ctx context.Context, t *txn.Txn, rec store.Record, req *Co
 			return nil, err
 		}
 	}
-	change := Change{Updated, State{Cart: *c, Owner: rec.Owner, Hint: req.Hint, Attribution: req.Attribution, Revision: revision + 1}}
+	how := Updated
 	if revision == 0 {
-		change.Kind = Created
+		how = Created
 	}
 	var err error
-	if rec.Value, err = ucp.Marshal(&change.State); err != nil {
+	if rec.Value, err = ucp.Marshal(&State{Cart: *c, Hint: req.Hint, Attribution: req.Attribution, Revision: revision + 1}); err != nil {
 		return nil, err
 	}
-	e.stage(t, rec.Put(), &change)
-	return c, nil
+	t.Stage(rec.Put())
+	return c, e.announce(t, how, rec, revision+1)
 }
 
 func (e *Engine) end(ctx context.Context, id string, how ChangeKind) (*Cart, error) {
@@ -224,17 +223,21 @@ func (e *Engine) end(ctx context.Context, id string, how ChangeKind) (*Cart, err
 		if err != nil {
 			return nil, err
 		}
-		state.Revision++
-		e.stage(t, rec.Delete(), &Change{how, *state})
-		return &state.Cart, nil
+		t.Stage(rec.Delete())
+		return &state.Cart, e.announce(t, how, rec, state.Revision+1)
 	})
 }
 
-func (e *Engine) stage(t *txn.Txn, w store.Write, change *Change) {
-	t.Stage(w)
-	if e.config.OnChange != nil {
-		// Middleware may yet edit the lines of the response; the hook gets those that were stored.
-		change.Cart.LineItems = slices.Clone(change.Cart.LineItems)
-		t.After(func(ctx context.Context) { e.config.OnChange(ctx, *change) })
+// announce has OnChange told of a cart once t commits. The hook gets the cart as stored, since
+// middleware may yet edit the one in the response.
+func (e *Engine) announce(t *txn.Txn, how ChangeKind, rec store.Record, revision int64) error {
+	if e.config.OnChange == nil {
+		return nil
 	}
+	state, err := decodeState(rec)
+	if err == nil {
+		state.Revision = revision
+		t.After(func(ctx context.Context) { e.config.OnChange(ctx, Change{how, *state}) })
+	}
+	return err
 }

@@ -289,6 +289,37 @@ func TestConcurrentWritesAreSerializedAndEachIsMirroredOnce(t *testing.T) {
 	}
 }
 
+func TestTheHookGetsTheStoredCartAndTimeToMirrorIt(t *testing.T) {
+	var got []any
+	shop := shoptest.NewShop(t, store.NewMemory(), func(c *cart.Config) {
+		c.OnChange = func(ctx context.Context, change cart.Change) {
+			got = append(got, ctx.Err(), change.Cart.Totals[0].DisplayText)
+		}
+	})
+	agent := shoptest.Agent{Token: shoptest.Alice, Server: shoptest.Start(t, shop, shop.Store, func(o *ucpkit.Options) {
+		o.Limits.Timeout = 200 * time.Millisecond
+		o.Middleware = []ucp.Middleware{func(next ucp.Handler) ucp.Handler {
+			return func(ctx context.Context, req any) (any, error) {
+				res, err := next(ctx, req)
+				res.(*cart.Cart).Totals[0].DisplayText = "Edited"
+				<-ctx.Done()
+				return res, err
+			}
+		}}
+	})}
+	assert.Empty(t, agent.Call(t, "create_cart", shoptest.Args{Body: "{" + shoptest.Lines("butter", 1) + "}"}).Code())
+	assert.Equal(t, []any{nil, "Subtotal"}, got)
+}
+
+func TestAFailureFreesItsKeyForAnotherRequest(t *testing.T) {
+	s := newShopper(t, shoptest.REST)
+	s.shop.Change("onion", func(o *cart.Offer) { o.ImageURL = "" })
+	create := func(item string) int {
+		return s.Call(t, "create_cart", shoptest.Args{Key: key, Body: "{" + shoptest.Lines(item, 1) + "}"}).Status
+	}
+	assert.Equal(t, []int{500, 201, 409}, []int{create("onion"), create("butter"), create("garlic")})
+}
+
 func TestNewEngineNamesEachBadField(t *testing.T) {
 	_, err := cart.NewEngine(cart.Config{Currency: "usd", ContinueURL: "https://shop.example", TTL: -1, Consent: ucp.Consent{ucp.ConsentMarketing: {}}})
 	for _, field := range []string{"Store", "Currency", "ContinueURL", "Price", "TTL", "Consent"} {

@@ -49,7 +49,7 @@ func (r Rules) Capabilities(svc Service) ([]ucp.Capability, error) {
 	}
 	capabilities := []ucp.Capability{{Name: ucp.CapCart, Endpoints: endpoints}}
 	for i := range endpoints {
-		endpoints[i].Restartable = staged || r.Backend.Deduplicates
+		endpoints[i].Restartable, endpoints[i].Staged = staged || r.Backend.Deduplicates, staged
 	}
 	if !staged {
 		return capabilities, nil

@@ -59,7 +59,7 @@ func TestStoreForSaysWhatItLacksToJudgeAPlace(t *testing.T) {
 func TestAQueryMayEndInATownARegionOrACountry(t *testing.T) {
 	var stores []location.Store
 	for _, at := range [][3]string{
-		{"Holland", "MI", "US"}, {"Utrecht", "", "NL"}, {"Portland", "ME", "US"}, {"Portland", "OR", "US"}, {"London", "ON", "CA"}, {"London", "", "GB"},
+		{"Holland", "MI", "US"}, {"Parkway in Chicago", "IL", "US"}, {"Utrecht", "", "NL"}, {"Portland", "ME", "US"}, {"Portland", "OR", "US"}, {"London", "ON", "CA"}, {"London", "", "GB"},
 	} {
 		stores = append(stores, location.Store{Location: location.Location{
 			ID: at[0] + at[1], Name: "Acme", Address: ucp.PostalAddress{AddressLocality: at[0], AddressRegion: at[1], AddressCountry: at[2]},
@@ -68,6 +68,7 @@ func TestAQueryMayEndInATownARegionOrACountry(t *testing.T) {
 	d := directory(t, stores...)
 	for query, want := range map[string][]string{
 		"Acme, Holland": {"HollandMI", "Utrecht"}, "Acme, Netherlands": {"Utrecht"}, "Portland, ME": {"PortlandME"}, "Portland, OR": {"PortlandOR"},
+		"Chicago, IL": {"Parkway in ChicagoIL"}, "Chicago, Israel": nil, "Chicago, India": nil, "Chicago, PA": nil,
 		"London, ON": {"LondonON"}, "London, England": {"London"}, "Portland, near me": {"PortlandME", "PortlandOR"},
 	} {
 		res, err := d.SearchLocations(t.Context(), &location.SearchRequest{Query: query})

@@ -35,6 +35,7 @@ type entry struct {
 	point     geodesic.Point
 	radius    float64
 	country   string // that it serves
+	home      area   // where it is
 	text      string // its folded words, with a space on both sides of each
 	amenities []int32
 	hours     schedule
@@ -113,7 +114,7 @@ func (x *index) list(e *entry, home area) {
 	if spelt := umlauts.Replace(words); spelt != words {
 		words += " " + spelt
 	}
-	e.text = " " + fold.Text(words) + " "
+	e.home, e.text = home, " "+fold.Text(words)+" "
 }
 
 // umlauts spells them as people do whose keyboard has none: München is also Muenchen.

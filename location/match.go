@@ -69,7 +69,7 @@ func (m *matcher) matches(s *entry) bool {
 			return false
 		}
 	}
-	if !m.query.matches(s.text) || m.Serves != nil && m.Serves.Point != nil && !s.reaches(m.target) {
+	if !m.query.matches(s) || m.Serves != nil && m.Serves.Point != nil && !s.reaches(m.target) {
 		return false
 	}
 	return m.Filters.Hours == nil || m.open(&s.hours)

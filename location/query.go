@@ -12,28 +12,30 @@ import (
 type query struct {
 	words []string
 	// An address may end in a country under any name, in a region's code, or in a town that is
-	// named like a country. A store then has either the code or the last words.
-	code string
+	// named like a country. A store then lies in one of the two areas, or has the last words.
+	end  area
 	last []string
 }
 
 func parseQuery(text string) (q query) {
 	if i := strings.LastIndexByte(text, ','); i >= 0 {
 		tail := squeeze(text[i:])
-		code := squeeze(parseCountry(tail))
-		if tail == "on" {
-			code = tail // Ontario is no filler here.
-		}
-		if _, region := regionsByName()[tail]; code != "" && !region { // Georgia
-			text, q.code, q.last = text[:i], " "+code+" ", queryWords(text[i:])
+		country := parseCountry(tail)
+		switch _, region := regionsByName()[tail]; {
+		case len(tail) == 2 && (country != "" || tail == "on"): // Ontario is no filler here.
+			text, q.end = text[:i], area{country, tail}
+		case country != "" && !region: // Georgia
+			text, q.end.country, q.last = text[:i], country, queryWords(text[i:])
 		}
 	}
 	q.words = queryWords(text)
 	return q
 }
 
-func (q *query) matches(text string) bool {
-	return holds(text, q.words) && (strings.Contains(text, q.code) || q.last != nil && holds(text, q.last))
+func (q *query) matches(s *entry) bool {
+	ends := q.end == area{} || q.end.country != "" && q.end.country == s.home.country ||
+		q.end.region != "" && q.end.region == s.home.region || q.last != nil && holds(s.text, q.last)
+	return ends && holds(s.text, q.words)
 }
 
 func holds(text string, words []string) bool {

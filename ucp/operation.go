@@ -73,6 +73,8 @@ type Endpoint struct {
 	// Restartable promises that running a write again under the same [Call.IdempotencyKey] is
 	// safe, whatever became of the first run.
 	Restartable bool
+	// Staged promises more: that a write which fails has changed nothing, so its key is free.
+	Staged bool
 	// RequestSchema and ResultSchema describe the payloads. The server fills them in.
 	RequestSchema, ResultSchema json.RawMessage
 

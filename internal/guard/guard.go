@@ -81,7 +81,6 @@ func (c *Client) client(allowed func(netip.Addr) bool) *http.Client {
 			MaxIdleConnsPerHost:    8,
 			IdleConnTimeout:        30 * time.Second,
 			MaxResponseHeaderBytes: 32 << 10,
-			DisableCompression:     true,
 		},
 	}
 }

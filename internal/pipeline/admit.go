@@ -43,14 +43,17 @@ func (c *call) admit(ctx context.Context) error {
 
 func isGuest(caller ucp.Caller) bool { return caller.Subject == "" && caller.ClientID == "" }
 
+// usable returns creds without an API key that nobody checks.
+func (p *Pipeline) usable(creds ucp.Credentials) ucp.Credentials {
+	if only, ok := p.Auth.(ucp.BearerOnly); ok && creds.APIKey != "" && only.BearerOnly() {
+		creds.APIKey = ""
+	}
+	return creds
+}
+
 // authenticate returns the zero caller when there are no credentials, or nobody to check them.
 func (p *Pipeline) authenticate(ctx context.Context, creds ucp.Credentials) (ucp.Caller, error) {
-	if creds.APIKey != "" {
-		if only, ok := p.Auth.(ucp.BearerOnly); ok && only.BearerOnly() {
-			creds.APIKey = ""
-		}
-	}
-	if p.Auth == nil || creds == (ucp.Credentials{}) {
+	if creds = p.usable(creds); p.Auth == nil || creds == (ucp.Credentials{}) {
 		return ucp.Caller{}, nil
 	}
 	caller, err := p.Auth.Authenticate(ctx, creds, p.Audiences)
@@ -61,7 +64,7 @@ func (p *Pipeline) authenticate(ctx context.Context, creds ucp.Credentials) (ucp
 	case isFault, errors.Is(err, ucp.ErrInvalidToken):
 		return ucp.Caller{}, err
 	case err != nil:
-		return ucp.Caller{}, ucp.Unavailable(err)
+		return ucp.Caller{}, ucp.Unavailable(fmt.Errorf("check the credentials: %w", err))
 	}
 	return caller, nil
 }
@@ -101,8 +104,11 @@ func (c *call) authorize(caller ucp.Caller) error {
 	case isGuest(caller):
 		return identityRequired()
 	default:
-		return &ucp.Error{Code: ucp.CodeInsufficientScope, Content: "This operation needs the scope " +
-			strings.Join(scopes, " or ") + ". Ask the shopper to link their account again and grant it."}
+		advice := "Ask the shopper to link their account again and grant it."
+		if caller.Subject == "" {
+			advice = "Send a shopper's token that has it, or ask the merchant to grant it to your platform."
+		}
+		return &ucp.Error{Code: ucp.CodeInsufficientScope, Content: "This operation needs the scope " + strings.Join(scopes, " or ") + ". " + advice}
 	}
 	return nil
 }

@@ -31,8 +31,11 @@ func (c *call) failure(ctx context.Context, err error) answer {
 		return failed(fault)
 	}
 	if errors.Is(err, ucp.ErrInvalidToken) {
-		return failed(&ucp.Error{Code: ucp.CodeIdentityRequired, Cause: err,
-			Content: "The credentials are invalid or have expired. Refresh the token, or link the account again."})
+		content := "The credentials are invalid or have expired. Refresh the token, or link the account again."
+		if c.p.usable(c.in.Credentials).APIKey != "" {
+			content = "The credentials are invalid or have expired. Check the X-API-Key header, and refresh any token."
+		}
+		return failed(&ucp.Error{Code: ucp.CodeIdentityRequired, Cause: err, Content: content})
 	}
 	if refusal := ucp.AsRefusal(err); refusal != nil {
 		body, err := c.encodeRefusal(refusal)

@@ -95,7 +95,7 @@ func (c *call) executeClaimed(ctx context.Context, req any, held *claim) (a answ
 	ctx, cancel := txn.Grace(ctx)
 	defer cancel()
 	switch {
-	case !c.effect:
+	case !c.effect, c.route.Staged:
 		held.release(ctx)
 	case c.route.Restartable:
 		held.lapse(ctx)

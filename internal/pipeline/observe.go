@@ -76,7 +76,7 @@ func (o observation) finish(ctx context.Context, c *call, a *answer) {
 func (c *call) scrub(err error) string {
 	text := err.Error()
 	for _, secret := range []ucp.Secret{c.in.Credentials.Bearer, c.in.Credentials.APIKey} {
-		if secret != "" {
+		if len(secret) >= 4 { // A shorter one would garble the text.
 			text = strings.ReplaceAll(text, string(secret), "[redacted]")
 		}
 	}

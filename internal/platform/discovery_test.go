@@ -1,6 +1,8 @@
 package platform_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"fmt"
 	"net/http"
@@ -138,6 +140,22 @@ func TestFETCH03_TheBodyIsCapped(t *testing.T) {
 		})
 		_, err := w.identify(otherURL)
 		require.ErrorContains(t, err, "profile_malformed: The platform's profile is larger than 256 KiB")
+	})
+}
+
+func TestACompressedProfileIsReadUpToTheSameCap(t *testing.T) {
+	inWorld(t, platform.Config{}, func(w *world) {
+		publish := func(padding int) {
+			var packed bytes.Buffer
+			z := gzip.NewWriter(&packed)
+			must(z.Write([]byte(profileJSON() + strings.Repeat(" ", padding))))
+			require.NoError(t, z.Close())
+			w.publish(packed.String(), "Content-Encoding", "gzip")
+		}
+		publish(0)
+		assert.Empty(t, w.code(agentURL))
+		publish(1 << 20)
+		assert.Equal(t, ucp.CodeProfileMalformed, w.code(otherURL))
 	})
 }
 

@@ -169,8 +169,13 @@ func (t *Txn) Commit(ctx context.Context, also ...store.Write) error {
 	return ucp.Unavailable(err)
 }
 
-// RunAfter runs the functions given to After. Call it once, after a successful Commit.
+// RunAfter runs the functions given to After, with [Grace]. Call it once, after a successful Commit.
 func (t *Txn) RunAfter(ctx context.Context) {
+	if len(t.after) == 0 {
+		return
+	}
+	ctx, cancel := Grace(ctx)
+	defer cancel()
 	for _, fn := range t.after {
 		fn(ctx)
 	}
