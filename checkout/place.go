@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ucpkit/ucpkit/internal/refusal"
 	"github.com/ucpkit/ucpkit/ucp"
 )
 
@@ -154,7 +155,7 @@ func (p placer) address(ctx context.Context, m *MethodRequest, from ucp.Context)
 	if i := slices.IndexFunc(m.Destinations, func(d DestinationRequest) bool { return d.ID == id }); i >= 0 {
 		written = m.Destinations[i].PostalAddress
 	}
-	var refusal error
+	var refused error
 	if blank(written) || !strings.HasPrefix(id, writtenPrefix) {
 		from.BuyerAddressLocation = id
 		saved, err := p.hint(ctx, &from)
@@ -164,7 +165,7 @@ func (p placer) address(ctx context.Context, m *MethodRequest, from ucp.Context)
 		case err != nil && ucp.AsRefusal(err) == nil:
 			return ucp.Hint{}, err
 		}
-		refusal = err
+		refused = err
 	}
 	if blank(written) && p.current != nil {
 		c, err := p.current()
@@ -178,7 +179,7 @@ func (p placer) address(ctx context.Context, m *MethodRequest, from ucp.Context)
 		}
 	}
 	if blank(written) {
-		return ucp.Hint{}, refusal
+		return ucp.Hint{}, refused
 	}
 	// What the server demands of a postal code, it demands of an address that is not saved.
 	from.BuyerAddressLocation, from.PostalCode = "", cmp.Or(ucp.NormalizePostalCode(written.PostalCode), "0")
@@ -188,24 +189,20 @@ func (p placer) address(ctx context.Context, m *MethodRequest, from ucp.Context)
 
 // aboutSelection points the refusal of a place at the method that selected it.
 func aboutSelection(err error, i int, method ucp.MethodType) error {
-	refusal := ucp.AsRefusal(err)
-	if refusal == nil || errors.Is(err, ucp.ErrNotFound) {
+	if ucp.AsRefusal(err) == nil || errors.Is(err, ucp.ErrNotFound) {
 		return err
 	}
-	messages := slices.Clone(refusal.Messages)
-	for j := range messages {
-		m := &messages[j]
+	return refusal.Reword(err, func(m *ucp.Message) {
 		switch {
 		case m.Code == ucp.CodeLocationNotFound && method == ucp.MethodShipping:
 			m.Content = "selected_destination_id is neither one of destinations nor an address that this shopper has saved."
 		case m.Code == ucp.CodeLocationNotFound:
 			m.Content = "selected_destination_id is not a store to pick up at. Take one from the locations of search_locations."
 		case m.Code != ucp.CodeAddressUndeliverable || m.Path != "":
-			continue
+			return
 		}
 		m.Path = methodPath(i, "selected_destination_id")
-	}
-	return &ucp.Refusal{Messages: messages, ContinueURL: refusal.ContinueURL}
+	})
 }
 
 // choice is where and when the shopper wants the goods.
