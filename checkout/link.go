@@ -43,9 +43,10 @@ func (l *cartLink) parts() []*string {
 
 // follow moves the parts that were in step with the cart as it was to the cart as it is now.
 func (l *cartLink) follow(was, now cartLink) {
+	before, after := was.parts(), now.parts()
 	for i, part := range l.parts() {
-		if *part == *was.parts()[i] {
-			*part = *now.parts()[i]
+		if *part == *before[i] {
+			*part = *after[i]
 		} else {
 			*part = ""
 		}

@@ -41,7 +41,8 @@ func (m *merchant) SearchCatalog(ctx context.Context, req *catalog.SearchRequest
 	result.Pagination.TotalCount = new(len(matches))
 	for name, value := range req.Filters.Extra {
 		if value != nil && name != "fulfills_to" && name != "methods" { // The SDK warns of those two.
-			result.Messages = []ucp.Message{ucp.Warning(catalog.CodeFilterSkipped, "A filter is unknown here, and was not applied. Use categories or price.")}
+			result.Messages = append(result.Messages, ucp.Warning(catalog.CodeFilterSkipped, "A filter is unknown here, and was not applied. Use categories or price."))
+			break
 		}
 	}
 	return result, nil
