@@ -23,9 +23,9 @@ type HTTP struct {
 	AllowedOrigins, AllowedHosts []string
 	// MaxStreams bounds the open SSE streams. The default is 1024.
 	MaxStreams int
-	// NameClients gives each client a session id at its handshake. Nothing is kept under it: it
-	// only tells whose call a cancellation means.
-	NameClients bool
+	// Cancellable lets a notification cancel a call that sends progress. The handshake then gives
+	// each client a session id, which only tells whose call is meant.
+	Cancellable bool
 }
 
 // Bind returns the routes that serve s. The binding has no Name, so the profile does not list it.
@@ -34,7 +34,7 @@ func (s *Server) Bind(o HTTP) (*ucp.Binding, error) {
 	if err := errors.Join(err, o.check()); err != nil {
 		return nil, err
 	}
-	post := &endpoint{Server: s, guard: g, path: o.Path, allow: "POST", nameClients: o.NameClients}
+	post := &endpoint{Server: s, guard: g, path: o.Path, allow: "POST", cancellable: o.Cancellable}
 	binding := &ucp.Binding{Path: o.Path, Resources: []string{o.Path}, Routes: []ucp.Route{{Path: o.Path, Serve: post.serve}}}
 	if o.SSEPath != "" {
 		sse := newSSE(&endpoint{Server: s, guard: g, path: o.SSEPath, allow: "GET, POST"}, cmp.Or(o.MaxStreams, 1024))
@@ -68,7 +68,7 @@ type endpoint struct {
 	path  string
 	allow string
 
-	nameClients bool
+	cancellable bool
 	// streaming holds the calls that send progress.
 	streaming session
 }
@@ -125,10 +125,13 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, match ucp.Match
 			_ = post.events.send("message", message) // A caller that has gone cancels the context.
 		}
 	}
-	if e.nameClients && post.Method == "initialize" {
-		w.Header().Set(headerSession, rand.Text())
+	answer := e.answer
+	if e.cancellable {
+		if answer = e.answerCancellably; post.Method == "initialize" {
+			w.Header().Set(headerSession, rand.Text())
+		}
 	}
-	switch reply := e.answerPost(r.Context(), &post.exchange, &post.message, out); {
+	switch reply := answer(r.Context(), &post.exchange, &post.message, out); {
 	case post.events == nil:
 		httpio.Write(w, &reply, reply.Body)
 	case len(reply.Body) > 0:
@@ -136,9 +139,9 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request, match ucp.Match
 	}
 }
 
-// answerPost lets a caller that can be told from others cancel a call that sends progress. Any
+// answerCancellably lets a caller that can be told from others cancel a call that sends progress. Any
 // other caller cancels by hanging up.
-func (e *endpoint) answerPost(ctx context.Context, x *exchange, m *message, out *httpio.Buffer) ucp.Reply {
+func (e *endpoint) answerCancellably(ctx context.Context, x *exchange, m *message, out *httpio.Buffer) ucp.Reply {
 	name, bearer := httpio.First(x.call.Header, headerSession), string(x.call.Credentials.Bearer)
 	if m.Params.Meta.ProgressToken == nil && m.Method != methodCancelled || name == "" && bearer == "" {
 		return e.answer(ctx, x, m, out)

@@ -77,7 +77,7 @@ func (t Transport) Attach(host *ucp.Host) (*ucp.Binding, error) {
 	}
 	prefix := path.Join("/", cmp.Or(t.Prefix, "/simple"))
 	binding, err := server.Bind(mcpserver.HTTP{
-		NameClients: true, Path: path.Join(prefix, "mcp"), SSEPath: path.Join(prefix, "sse"), AllowedOrigins: t.AllowedOrigins, AllowedHosts: t.AllowedHosts,
+		Cancellable: true, Path: path.Join(prefix, "mcp"), SSEPath: path.Join(prefix, "sse"), AllowedOrigins: t.AllowedOrigins, AllowedHosts: t.AllowedHosts,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("simple.Transport: %w", err)
