@@ -206,3 +206,12 @@ func TestANotificationCancelsItsSendersSearchAlone(t *testing.T) {
 	require.ErrorIs(t, search.Err(), context.Canceled)
 	assert.NotContains(t, <-answered, `"id":3`)
 }
+
+func TestAGuestWithAKeyThatNobodyChecksCanSearch(t *testing.T) {
+	r := httptest.NewRequest(http.MethodPost, shoptest.BaseURL+"/simple/mcp",
+		strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"ucp_search_products","arguments":{"query":"food"}}}`))
+	r.Header = http.Header{"Content-Type": {"application/json"}, "X-Api-Key": {"a-gateways-key-0123456789"}}
+	w := httptest.NewRecorder()
+	newShop(t, "USD").server.ServeHTTP(w, r)
+	assert.Contains(t, w.Body.String(), `"total_count":5`)
+}

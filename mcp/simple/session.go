@@ -84,8 +84,12 @@ func (s *session) home(ctx context.Context) (ucp.Context, error) {
 		return ucp.Context{}, nil
 	}
 	saved, err := invoke(ctx, s, location.OpSearch, "", &location.SearchRequest{})
-	if f, ok := errors.AsType[*fault](err); ok && f.Err.Code != ucp.CodeInsufficientScope {
-		return ucp.Context{}, err
+	if f, ok := errors.AsType[*fault](err); ok {
+		// A key alone may be one that nobody checks. If it is a bad one, the next call says so.
+		keyOnly := f.Err.Code == ucp.CodeIdentityRequired && s.call.Credentials.Bearer == ""
+		if !keyOnly && f.Err.Code != ucp.CodeInsufficientScope {
+			return ucp.Context{}, err
+		}
 	}
 	if err != nil || len(saved.BuyerAddresses) == 0 {
 		return ucp.Context{}, nil // A shopper whose addresses we may not see has none.
